@@ -1,0 +1,81 @@
+// Package location names, lists and reads local folders and object stores
+// through one small interface. It decides nothing about what it finds.
+package location
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"time"
+)
+
+// Every back end reports failures as one of these, wrapped with context.
+var (
+	ErrInvalid     = errors.New("invalid location")
+	ErrNotFound    = errors.New("not found")
+	ErrDenied      = errors.New("access denied")
+	ErrChanged     = errors.New("changed since it was pinned")
+	ErrConflict    = errors.New("another writer came first")
+	ErrUnavailable = errors.New("unavailable")
+)
+
+// Kind says what a listed name is.
+type Kind uint8
+
+// The kinds of listed names. Object stores have no links.
+const (
+	File Kind = iota
+	Folder
+	Link
+)
+
+// Object is one listed name. For a file it is also a pin: Open reads exactly
+// this revision.
+type Object struct {
+	// Key is the slash-separated path within the bucket, with no slash at
+	// either end. The local bucket's root is the file system's.
+	Key     string
+	Kind    Kind
+	Size    int64
+	ModTime time.Time
+	// Version is a local fingerprint, an ETag or a generation.
+	Version string
+	// Racy marks a local file stamped so recently that it could change again
+	// under the same Version. Nothing read from it may be cached.
+	Racy bool
+}
+
+// Reader is the read half of a Bucket.
+type Reader interface {
+	// List yields each direct child of folder dir whose name starts with
+	// namePrefix once, in no promised order. A missing folder is ErrNotFound
+	// where folders exist, and empty where they do not.
+	List(ctx context.Context, dir, namePrefix string) iter.Seq2[Object, error]
+	// Stat describes key without following a link in its last element. On an
+	// object store it finds files only.
+	Stat(ctx context.Context, key string) (Object, error)
+	// Open reads n bytes from off (n < 0: up to obj.Size) of exactly
+	// obj.Version. Open or any Read, the last one included, fails with
+	// ErrChanged if the object was replaced or deleted, so bytes are known to
+	// be of one revision only once Read has returned io.EOF.
+	Open(ctx context.Context, obj Object, off, n int64) (io.ReadCloser, error)
+}
+
+// Condition guards a Put. The zero value writes unconditionally.
+type Condition struct {
+	// Absent requires that the key does not exist.
+	Absent bool
+	// Version, if set, requires that the key exists at this version.
+	Version string
+}
+
+// Bucket is one local file system or one bucket of an object store.
+type Bucket interface {
+	Reader
+	// Put makes key appear whole and durable, or not at all. A failed
+	// condition is ErrConflict. Local files are readable by their owner only.
+	Put(ctx context.Context, key string, body io.ReaderAt, size int64, cond Condition) (Object, error)
+	// Delete removes key. A missing key is no error.
+	Delete(ctx context.Context, key string) error
+}
