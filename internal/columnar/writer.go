@@ -1,0 +1,162 @@
+// Package columnar writes and reads the rows of a trajectory.Table as Parquet.
+package columnar
+
+import (
+	"io"
+	"slices"
+	"sync"
+	"unsafe"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/parquet-go/parquet-go"
+	parquetzstd "github.com/parquet-go/parquet-go/compress/zstd"
+
+	"chronicle/internal/trajectory"
+)
+
+const (
+	// rowGroupBytes bounds what a reader decodes at once, and is the unit of
+	// its parallelism. It counts bytes before compression.
+	rowGroupBytes = 32 << 20
+	pageBytes     = 1 << 20
+	// sliceRows keeps a page near pageBytes however large a batch is.
+	sliceRows = 128
+)
+
+// Writer writes one Parquet file. Field ids are the columns' positions.
+type Writer[T any] struct {
+	table   *trajectory.Table[T]
+	file    *parquet.Writer
+	values  []parquet.Value
+	pending int // bytes in the open row group
+}
+
+// NewWriter starts a file of table's rows on w.
+func NewWriter[T any](w io.Writer, table *trajectory.Table[T]) *Writer[T] {
+	options := []parquet.WriterOption{
+		schemaOf(table.Name, table.Columns),
+		parquet.Compression(&checkedZstd{}),
+		parquet.PageBufferSize(pageBytes),
+		parquet.DataPageVersion(1),
+	}
+	for _, c := range table.Columns {
+		if c.Text {
+			// With only one of these, whole values are repeated as bounds.
+			options = append(options, parquet.SkipPageBounds(c.Name), parquet.SkipPageStatistics(c.Name))
+		}
+	}
+	return &Writer[T]{table: table, file: parquet.NewWriter(w, options...)}
+}
+
+// Write copies rows into the file, so their strings may be reused afterwards.
+func (w *Writer[T]) Write(rows []T) error {
+	for slice := range slices.Chunk(rows, sliceRows) {
+		for i, column := range w.file.ColumnWriters() {
+			if _, err := column.WriteRowValues(w.column(slice, i)); err != nil {
+				return err
+			}
+		}
+		if w.pending >= rowGroupBytes {
+			w.pending = 0
+			if err := w.file.Flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *Writer[T]) column(rows []T, i int) []parquet.Value {
+	c := &w.table.Columns[i]
+	defined := 0
+	if c.Nullable {
+		defined = 1
+	}
+	w.values = w.values[:0]
+	for r := range rows {
+		cell := w.table.Get(&rows[r], i)
+		if !cell.Valid {
+			w.values = append(w.values, parquet.Value{})
+			continue
+		}
+		var v parquet.Value
+		switch c.Type {
+		case trajectory.TypeText, trajectory.TypeJSON:
+			v = parquet.ByteArrayValue(unsafe.Slice(unsafe.StringData(cell.Text), len(cell.Text)))
+		case trajectory.TypeFloat:
+			v = parquet.DoubleValue(cell.Float)
+		case trajectory.TypeBool:
+			v = parquet.BooleanValue(cell.Int != 0)
+		default:
+			v = parquet.Int64Value(cell.Int)
+		}
+		w.pending += 8 + len(cell.Text)
+		w.values = append(w.values, v.Level(0, defined, i))
+	}
+	return w.values
+}
+
+// Size estimates the file's size so far.
+func (w *Writer[T]) Size() int64 { return w.file.Size() }
+
+// Close finishes the file. It does not close the underlying writer.
+func (w *Writer[T]) Close() error { return w.file.Close() }
+
+// orderedGroup keeps the columns in their declared order, which parquet.Group sorts.
+type orderedGroup struct {
+	parquet.Group
+	fields []parquet.Field
+}
+
+func (g orderedGroup) Fields() []parquet.Field { return g.fields }
+
+func schemaOf(name string, columns []trajectory.Column) *parquet.Schema {
+	root := orderedGroup{Group: parquet.Group{}}
+	for i, c := range columns {
+		node := parquet.FieldID(nodeOf(c), i)
+		root.Group[c.Name] = node
+		root.fields = append(root.fields, parquet.Group{c.Name: node}.Fields()[0])
+	}
+	return parquet.NewSchema(name, root)
+}
+
+func nodeOf(c trajectory.Column) parquet.Node {
+	var node parquet.Node
+	switch {
+	case c.Type == trajectory.TypeInt:
+		node = parquet.Int(64)
+	case c.Type == trajectory.TypeFloat:
+		node = parquet.Leaf(parquet.DoubleType)
+	case c.Type == trajectory.TypeBool:
+		node = parquet.Leaf(parquet.BooleanType)
+	case c.Type == trajectory.TypeTimestamp:
+		node = parquet.Timestamp(parquet.Microsecond)
+	case c.Type == trajectory.TypeJSON:
+		node = parquet.Encoded(parquet.JSON(), &parquet.Plain)
+	case c.Text:
+		node = parquet.Encoded(parquet.String(), &parquet.Plain)
+	default:
+		node = parquet.Encoded(parquet.String(), &parquet.RLEDictionary)
+	}
+	if c.Nullable {
+		return parquet.Optional(node)
+	}
+	return node
+}
+
+// checkedZstd is the library's codec with zstd's frame checksum on, so that
+// every reader notices a damaged page, and with encoders that outlive a
+// garbage collection.
+type checkedZstd struct{ parquetzstd.Codec }
+
+var encoder = sync.OnceValues(func() (*zstd.Encoder, error) {
+	return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithZeroFrames(true))
+})
+
+func (*checkedZstd) Encode(dst, src []byte) ([]byte, error) {
+	e, err := encoder()
+	if err != nil {
+		return nil, err
+	}
+	return e.EncodeAll(src, dst[:0]), nil
+}
