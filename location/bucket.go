@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"strings"
 	"time"
 )
 
@@ -19,6 +20,28 @@ var (
 	ErrConflict    = errors.New("another writer came first")
 	ErrUnavailable = errors.New("unavailable")
 )
+
+// Narrower failures, each of which is also one of the above.
+var (
+	// ErrGrew is an ErrChanged that a read returns in place of io.EOF, after
+	// all the pinned bytes, when a local file only grew in its inode.
+	ErrGrew error = &refined{"grew since it was pinned", ErrChanged}
+	// ErrSpecial is an ErrInvalid for a pipe, socket or device. Such a name is
+	// listed as an empty File and is never opened.
+	ErrSpecial error = &refined{"a pipe, socket or device, not a regular file", ErrInvalid}
+	// ErrLoop is an ErrInvalid for a link that leads back to itself or to a
+	// folder that holds it.
+	ErrLoop error = &refined{"the link forms a loop", ErrInvalid}
+)
+
+// refined is an error of a class, in words of its own.
+type refined struct {
+	text  string
+	class error
+}
+
+func (e *refined) Error() string { return e.text }
+func (e *refined) Unwrap() error { return e.class }
 
 // Kind says what a listed name is.
 type Kind uint8
@@ -45,6 +68,9 @@ type Object struct {
 	// under the same Version. Nothing read from it may be cached.
 	Racy bool
 }
+
+// Name is the last element of the key.
+func (o Object) Name() string { return o.Key[strings.LastIndexByte(o.Key, '/')+1:] }
 
 // Reader is the read half of a Bucket.
 type Reader interface {

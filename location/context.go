@@ -1,0 +1,44 @@
+package location
+
+import (
+	"context"
+	"sync/atomic"
+)
+
+// Counters tallies the work done under a context. On an object store every
+// attempt counts; on disk a List is one folder and a Get one opened file.
+type Counters struct{ Lists, Gets, BytesRead atomic.Int64 }
+
+type countersKey struct{}
+
+// WithCounters makes all work under the returned context add to c.
+func WithCounters(ctx context.Context, c *Counters) context.Context {
+	return context.WithValue(ctx, countersKey{}, c)
+}
+
+// uncounted takes the tallies that nobody asked for.
+var uncounted Counters
+
+func countersOf(ctx context.Context) *Counters {
+	if c, _ := ctx.Value(countersKey{}).(*Counters); c != nil {
+		return c
+	}
+	return &uncounted
+}
+
+type (
+	backgroundKey struct{}
+	bulkKey       struct{}
+)
+
+// Background marks work that nobody waits for. It has its own concurrency
+// limit and cooldown, so it neither slows nor fails foreground requests.
+func Background(ctx context.Context) context.Context {
+	return context.WithValue(ctx, backgroundKey{}, true)
+}
+
+// Bulk marks one of many reads. Bulk requests queue behind the others and
+// never hold every slot.
+func Bulk(ctx context.Context) context.Context {
+	return context.WithValue(ctx, bulkKey{}, true)
+}

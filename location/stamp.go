@@ -1,0 +1,71 @@
+package location
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"time"
+)
+
+// stamp is what the file system says about one name.
+type stamp struct {
+	kind         Kind
+	special      bool // a pipe, socket or device
+	dev, ino     uint64
+	size         int64
+	mtime, ctime int64 // nanoseconds
+}
+
+const (
+	specialVersion = "special"
+	// inodeLen is how much of a version names the device and inode.
+	inodeLen = 32
+
+	// fineTick covers a kernel that stamps files from a 100 Hz clock, and
+	// Windows at 64 Hz. coarseTick covers FAT's two seconds.
+	fineTick   = 20 * time.Millisecond
+	coarseTick = 2*time.Second + fineTick
+)
+
+func (s stamp) version() string {
+	if s.special {
+		return specialVersion
+	}
+	var raw [40]byte
+	for i, v := range [...]uint64{s.dev, s.ino, uint64(s.size), uint64(s.mtime), uint64(s.ctime)} {
+		binary.BigEndian.PutUint64(raw[8*i:], v)
+	}
+	var text [2 * len(raw)]byte
+	hex.Encode(text[:], raw[:])
+	return string(text[:])
+}
+
+// racy reports whether a write after now could leave the stamp as it is. The
+// file system sets ctime itself, so a round one betrays a coarse clock. An
+// mtime can be set to anything, and counts only when it is close.
+func (s stamp) racy(now time.Time) bool {
+	tick := int64(fineTick)
+	if s.ctime%int64(10*time.Millisecond) == 0 {
+		tick = int64(coarseTick)
+	}
+	t := now.UnixNano()
+	return s.ctime > t-tick || s.mtime > t-tick && s.mtime < t+tick
+}
+
+// object describes key. now must have been read before s was.
+func (s stamp) object(key string, now time.Time) Object {
+	obj := Object{Key: key, Kind: s.kind}
+	if s.kind == Folder {
+		return obj
+	}
+	obj.ModTime, obj.Version = time.Unix(0, s.mtime), s.version()
+	if s.kind == File && !s.special {
+		obj.Size, obj.Racy = s.size, s.racy(now)
+	}
+	return obj
+}
+
+// grewFrom reports whether s is the pinned file, now longer.
+func (s stamp) grewFrom(pin Object) bool {
+	return !s.special && s.kind == File && s.size > pin.Size &&
+		len(pin.Version) > inodeLen && s.version()[:inodeLen] == pin.Version[:inodeLen]
+}
