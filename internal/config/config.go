@@ -1,0 +1,77 @@
+// Package config finds the user's folders and turns Dataset arguments, named
+// pins among them, into locations.
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"chronicle/internal/fault"
+	"chronicle/location"
+)
+
+// DefaultPin is the pin that serves when no Dataset is given.
+const DefaultPin = "default"
+
+// CacheDir is the absolute path of the cache folder, which may not exist yet.
+func CacheDir() (string, error) {
+	return userPath("CHRONICLE_CACHE_DIR", os.UserCacheDir, "chronicle")
+}
+
+// Path is the absolute path of the config file, which may not exist yet.
+func Path() (string, error) {
+	return userPath("CHRONICLE_CONFIG", os.UserConfigDir, "chronicle", "config.toml")
+}
+
+// userPath is the path in variable, or else elem under one of the user's folders.
+func userPath(variable string, folder func() (string, error), elem ...string) (string, error) {
+	if path := os.Getenv(variable); path != "" {
+		return filepath.Abs(expandHome(path))
+	}
+	dir, err := folder()
+	if err != nil {
+		return "", fault.Invalid.Errorf("%w; set %s", err, variable)
+	}
+	return filepath.Abs(filepath.Join(dir, filepath.Join(elem...)))
+}
+
+// expandHome does for "~/" what a shell does not in NAME=~/logs or in a file.
+func expandHome(path string) string {
+	if path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/") {
+		if home, err := os.UserHomeDir(); err == nil {
+			return home + path[1:]
+		}
+	}
+	return path
+}
+
+// Resolve parses a Dataset argument: a path, a URI, "@name[/sub]", or "" for
+// the default pin. opts fill in only what a pin leaves unset, so that flags
+// meant for one mount cannot send a pinned one to another server.
+func Resolve(dataset string, opts location.Options) (*location.Location, error) {
+	ref, pinned := strings.CutPrefix(dataset, "@")
+	if !pinned && dataset != "" {
+		return location.Parse(expandHome(dataset), opts)
+	}
+	if dataset == "" {
+		ref = DefaultPin
+	}
+	name, sub, _ := strings.Cut(filepath.ToSlash(ref), "/")
+	pin, err := Lookup(name)
+	if dataset == "" && fault.KindOf(err) == fault.NotFound {
+		return nil, fault.Invalid.Errorf("no Dataset given: name a folder, a file, a URI, @claude or @codex, " +
+			"or set a default with `chronicle dataset pin default DATASET`")
+	} else if err != nil {
+		return nil, err
+	}
+	root, err := pin.locate(opts)
+	if err != nil {
+		return nil, err
+	}
+	loc, err := root.Join(sub)
+	if err != nil || !loc.IsLocal() {
+		return loc, err
+	}
+	return location.Parse(loc.String(), opts) // resolves the links in sub
+}

@@ -1,0 +1,163 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"chronicle/internal/fault"
+	"chronicle/location"
+)
+
+// file is the config file's content.
+type file struct {
+	Pins map[string]Pin `toml:"pins"`
+}
+
+func load() (map[string]Pin, error) {
+	pins := map[string]Pin{}
+	path, err := Path()
+	if err != nil {
+		return pins, nil // no home folder, so nothing was ever saved
+	}
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return pins, nil
+	} else if err != nil {
+		return nil, fault.Invalid.Errorf("read the config file: %w", err)
+	}
+	meta, err := toml.Decode(string(text), &file{Pins: pins})
+	if syntax, ok := errors.AsType[toml.ParseError](err); ok {
+		// The parser's own message quotes the text, which could be a secret.
+		return nil, fault.Invalid.Errorf("%s is not valid TOML at line %d, column %d", path, syntax.Position.Line, syntax.Position.Col)
+	} else if err != nil {
+		return nil, fault.Invalid.Errorf("%s: %w", path, err)
+	}
+	// A misspelt "endpoint" must not send requests to another server.
+	if extra := meta.Undecoded(); len(extra) > 0 {
+		return nil, fault.Invalid.Errorf("%s: unknown setting %s; [pins.NAME] takes uri, endpoint, region, profile "+
+			"and anonymous, and keys belong in an AWS profile", path, extra[0])
+	}
+	for name, pin := range pins {
+		if pin.URI == "" {
+			return nil, fault.Invalid.Errorf("%s: pin %q has no uri", path, name)
+		}
+		if !strings.Contains(pin.URI, "://") && !filepath.IsAbs(expandHome(pin.URI)) {
+			pin.URI = filepath.Join(filepath.Dir(path), pin.URI)
+		}
+		pin.Name = name
+		pins[name] = pin
+	}
+	return pins, nil
+}
+
+// update applies change to the saved pins, again if another process got there first.
+func update(ctx context.Context, change func(map[string]Pin) error) error {
+	path, err := Path()
+	if err != nil {
+		return err
+	}
+	loc, err := location.Parse(path, location.Options{})
+	if err != nil {
+		return err
+	}
+	for {
+		before, err := loc.Bucket.Stat(ctx, loc.Key)
+		if err != nil && !errors.Is(err, location.ErrNotFound) {
+			return err
+		}
+		pins, err := load()
+		if err != nil {
+			return err
+		}
+		if err := change(pins); err != nil {
+			return err
+		}
+		var text bytes.Buffer
+		enc := toml.NewEncoder(&text)
+		enc.Indent = ""
+		if err := enc.Encode(file{pins}); err != nil {
+			return err
+		}
+		cond := location.Condition{Absent: before.Version == "", Version: before.Version}
+		_, err = loc.Bucket.Put(ctx, loc.Key, bytes.NewReader(text.Bytes()), int64(text.Len()), cond)
+		if !errors.Is(err, location.ErrConflict) {
+			return err
+		}
+	}
+}
+
+// Save pins dataset under name. It checks that a local path exists, and uses no
+// network. A pin that differs from the saved one replaces it only on request.
+func Save(ctx context.Context, name, dataset string, opts location.Options, replace bool) (Pin, error) {
+	if err := checkName(name); err != nil {
+		return Pin{}, err
+	}
+	pin, err := newPin(ctx, name, dataset, opts)
+	if err != nil {
+		return Pin{}, err
+	}
+	return pin, update(ctx, func(pins map[string]Pin) error {
+		if old, ok := pins[name]; ok && old != pin && !replace {
+			return fault.Conflict.Errorf("@%s is already pinned to %s; add --replace to change it", name, old.Public().URI)
+		}
+		pins[name] = pin
+		return nil
+	})
+}
+
+func newPin(ctx context.Context, name, dataset string, opts location.Options) (Pin, error) {
+	if dataset == "" {
+		return Pin{}, fault.Invalid.Errorf("the Dataset to pin is empty")
+	}
+	loc, err := Resolve(dataset, opts)
+	if err != nil {
+		return Pin{}, err
+	}
+	pin := Pin{Name: name, URI: loc.String()}
+	if loc.IsLocal() {
+		if opts != (location.Options{}) {
+			return Pin{}, fault.Invalid.Errorf("%s is a local path; an endpoint, region, profile or --anonymous needs a bucket", loc)
+		}
+		if strings.ToValidUTF8(pin.URI, "") != pin.URI {
+			pin.URI = loc.URI() // TOML holds only UTF-8
+		}
+		_, err := loc.Bucket.Stat(ctx, loc.Key)
+		return pin, err
+	}
+	var from Pin
+	if ref, ok := strings.CutPrefix(dataset, "@"); ok {
+		parent, _, _ := strings.Cut(ref, "/")
+		if from, err = Lookup(parent); err != nil {
+			return Pin{}, err
+		}
+	}
+	pin.Endpoint, pin.Region = cmp.Or(opts.Endpoint, from.Endpoint), cmp.Or(opts.Region, from.Region)
+	pin.Profile, pin.Anonymous = opts.Profile, opts.Anonymous
+	if opts.Profile == "" && !opts.Anonymous {
+		pin.Profile, pin.Anonymous = from.Profile, from.Anonymous
+	}
+	_, err = pin.locate(location.Options{})
+	return pin, err
+}
+
+// Remove forgets a pin. It touches no data.
+func Remove(ctx context.Context, name string) error {
+	if pin, _ := builtInPin(name); pin.BuiltIn {
+		return checkName(name)
+	}
+	return update(ctx, func(pins map[string]Pin) error {
+		if _, ok := pins[name]; !ok {
+			return unknown(name, pins)
+		}
+		delete(pins, name)
+		return nil
+	})
+}

@@ -1,0 +1,121 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"chronicle/internal/fault"
+	"chronicle/location"
+)
+
+// Pin is a Dataset saved under a name. It says where credentials are, and
+// never holds them.
+type Pin struct {
+	Name      string `toml:"-" json:"name"`
+	URI       string `toml:"uri" json:"uri"`
+	Endpoint  string `toml:"endpoint,omitempty" json:"endpoint,omitempty"`
+	Region    string `toml:"region,omitempty" json:"region,omitempty"`
+	Profile   string `toml:"profile,omitempty" json:"profile,omitempty"`
+	Anonymous bool   `toml:"anonymous,omitempty" json:"anonymous,omitzero"`
+	BuiltIn   bool   `toml:"-" json:"built_in,omitzero"`
+}
+
+// builtIn says where each agent keeps its logs: in logs, under the folder that
+// variable names or else under folder in the user's home.
+var builtIn = []struct{ name, variable, folder, logs string }{
+	{"claude", "CLAUDE_CONFIG_DIR", ".claude", "projects"},
+	{"codex", "CODEX_HOME", ".codex", "sessions"},
+}
+
+// builtInPin returns the zero Pin if name is not built in.
+func builtInPin(name string) (Pin, error) {
+	if name == "claude-code" {
+		name = "claude"
+	}
+	for _, b := range builtIn {
+		if b.name == name {
+			dir, err := userPath(b.variable, os.UserHomeDir, b.folder)
+			return Pin{Name: name, URI: filepath.Join(dir, b.logs), BuiltIn: true}, err
+		}
+	}
+	return Pin{}, nil
+}
+
+func (p Pin) locate(opts location.Options) (*location.Location, error) {
+	loc, err := location.Parse(expandHome(p.URI), location.Options{
+		Endpoint:  cmp.Or(p.Endpoint, opts.Endpoint),
+		Region:    cmp.Or(p.Region, opts.Region),
+		Profile:   cmp.Or(p.Profile, opts.Profile),
+		Anonymous: p.Anonymous || opts.Anonymous && p.Profile == "",
+	})
+	if err != nil {
+		return nil, fmt.Errorf("pin @%s: %w", p.Name, err)
+	}
+	return loc, nil
+}
+
+// Lookup returns the built-in or saved pin of that name.
+func Lookup(name string) (Pin, error) {
+	if pin, err := builtInPin(name); pin.BuiltIn {
+		return pin, err
+	}
+	pins, err := load()
+	if err != nil {
+		return Pin{}, err
+	}
+	pin, ok := pins[name]
+	if !ok {
+		return Pin{}, unknown(name, pins)
+	}
+	return pin, nil
+}
+
+func unknown(name string, pins map[string]Pin) error {
+	names := slices.Sorted(maps.Keys(pins))
+	for _, b := range builtIn {
+		names = append(names, b.name)
+	}
+	return fault.NotFound.Errorf("no pin is named %q; the pins are @%s (write ./@NAME for a path that starts with @)",
+		name, strings.Join(names, ", @"))
+}
+
+// List returns the saved pins by name, then the built-in ones.
+func List() ([]Pin, error) {
+	pins, err := load()
+	if err != nil {
+		return nil, err
+	}
+	list := slices.SortedFunc(maps.Values(pins), func(a, b Pin) int { return cmp.Compare(a.Name, b.Name) })
+	for _, b := range builtIn {
+		// With no home folder there are no logs to point at.
+		if pin, err := builtInPin(b.name); err == nil {
+			list = append(list, pin)
+		}
+	}
+	return list, nil
+}
+
+func checkName(name string) error {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+	if name == "" || name[0] == '-' || strings.Trim(name, allowed) != "" {
+		return fault.Invalid.Errorf("%q cannot name a pin: use letters, digits, _ and -", name)
+	}
+	if pin, _ := builtInPin(name); pin.BuiltIn {
+		return fault.Invalid.Errorf("@%s is built in and cannot be changed", name)
+	}
+	return nil
+}
+
+// Public is p fit for showing. A file edited by hand may hold a password or a
+// signature in a URL; such a pin is refused when used, and hidden here.
+func (p Pin) Public() Pin {
+	if _, err := p.locate(location.Options{}); err != nil {
+		return Pin{Name: p.Name, URI: "(" + err.Error() + ")"}
+	}
+	return p
+}
