@@ -1,0 +1,79 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"path"
+
+	"golang.org/x/sync/errgroup"
+
+	"chronicle/location"
+)
+
+// Entry is one line of `chronicle list`, in pChronicle's shape.
+type Entry struct {
+	Name string `json:"name"`
+	// Path is relative to the mount; "." is the mount itself.
+	Path        string `json:"path"`
+	Kind        Kind   `json:"kind"`
+	Format      string `json:"format,omitempty"`
+	RecordCount *int64 `json:"record_count,omitzero"`
+	FailedCount *int64 `json:"failed_count,omitzero"`
+	SizeBytes   *int64 `json:"size_bytes,omitzero"`
+}
+
+func (e *Entry) describe(d *Dataset) {
+	if d == nil {
+		return
+	}
+	e.Kind, e.Format = KindDataset, d.Format
+	if d.Stats != nil {
+		e.RecordCount, e.FailedCount = &d.Stats.RecordCount, &d.Stats.FailedCount
+	}
+}
+
+// probeWidth is how many folders Entries probes at once.
+const probeWidth = 32
+
+// Entries lists one level of m: folders, stores with their trusted counts,
+// candidate files and links. A mount that is itself a store or a file is the
+// one entry ".".
+func (l Live) Entries(ctx context.Context, m Mount) ([]Entry, error) {
+	root, err := l.observe(ctx, m, "")
+	if err != nil {
+		return nil, err
+	}
+	if root.Dataset() != nil {
+		self := Entry{Name: path.Base(m.Location.Key), Path: "."}
+		self.describe(root.Dataset())
+		return []Entry{self}, nil
+	}
+	entries := make([]Entry, len(root.Listing.Children))
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(probeWidth)
+	for i, child := range root.Listing.Children {
+		entry := &entries[i]
+		*entry = Entry{Name: child.Name, Path: child.Name, Kind: child.Kind}
+		switch {
+		case child.Kind == KindFile:
+			entry.SizeBytes = &child.Size
+		case child.Kind == KindDirectory && isLance(child.Name):
+			entry.describe(lanceDataset())
+		case child.Kind == KindDirectory:
+			g.Go(func() error {
+				dataset, err := l.probeUnlisted(ctx, m, m.at(child.Name).Key)
+				entry.describe(dataset)
+				if errors.Is(err, location.ErrDenied) {
+					return nil // a closed folder is still a folder, as ls shows it
+				}
+				return err
+			})
+		}
+	}
+	if root.Listing.IsFile {
+		entries[0].Path = "."
+	}
+	return entries, g.Wait()
+}
+
+func lanceDataset() *Dataset { return &Dataset{Format: "lance", Foreign: true} }

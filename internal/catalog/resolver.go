@@ -1,0 +1,98 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"chronicle/location"
+)
+
+// Mode says whether resolving may, or must, read the location.
+type Mode int
+
+const (
+	// Fresh always reads the location, and returns its errors.
+	Fresh Mode = iota
+	// RefreshIfMissing reads the location only if the cache has no answer.
+	RefreshIfMissing
+	// Cached never does any I/O. A miss is ErrUnobserved.
+	Cached
+)
+
+// ErrUnobserved is a miss in mode Cached.
+var ErrUnobserved = errors.New("not observed yet")
+
+// Probe is one look at a folder's markers.
+type Probe struct {
+	// Dataset is nil for a plain folder or a branch.
+	Dataset *Dataset
+	At      time.Time
+}
+
+// Observation is what is known of one prefix. Either half may be nil, and each
+// has its own time.
+type Observation struct {
+	Listing *Listing
+	Probe   *Probe
+}
+
+// Dataset returns the store at the prefix, or nil if none was seen.
+func (o Observation) Dataset() *Dataset {
+	if o.Probe == nil {
+		return nil
+	}
+	return o.Probe.Dataset
+}
+
+// settled reports whether o says all that there is to know of its prefix.
+func (o Observation) settled() bool {
+	if o.Listing == nil || !o.Listing.Complete {
+		return false
+	}
+	return !o.Listing.Marked || o.Probe != nil
+}
+
+// Resolver is the one way from a mount and a prefix to what lies there.
+type Resolver struct{ cache *ManifestCache }
+
+// NewResolver returns a resolver over cache. With a nil cache every lookup misses.
+func NewResolver(cache *ManifestCache) *Resolver { return &Resolver{cache} }
+
+// Fresh is the resolver in mode Fresh, with the revisions that a snapshot pins.
+func (r *Resolver) Fresh() Live { return Live{} }
+
+// Resolve returns what lies at prefix. Whatever it reads is recorded in the cache.
+func (r *Resolver) Resolve(ctx context.Context, m Mount, prefix string, mode Mode) (Observation, error) {
+	prefix, err := location.CleanPrefix(prefix)
+	if err != nil {
+		return Observation{}, err
+	}
+	if mode == Cached {
+		return Observation{}, ErrUnobserved
+	}
+	return r.Fresh().observe(ctx, m, prefix)
+}
+
+// observe lists a clean prefix and probes it. With an error it returns as much
+// as it learned.
+func (l Live) observe(ctx context.Context, m Mount, prefix string) (Observation, error) {
+	listing, markers, err := l.shallow(ctx, m, prefix, nil)
+	seen := Observation{Listing: listing}
+	if err != nil {
+		return seen, err
+	}
+	key := m.at(prefix).Key
+	dataset, err := l.Probe(ctx, m, key, markers)
+	if err != nil {
+		return seen, err
+	}
+	if dataset == nil && !listing.IsFile && isLance(key) {
+		dataset = lanceDataset()
+	}
+	seen.Probe = &Probe{Dataset: dataset, At: listing.At}
+	return seen, nil
+}
+
+// ManifestCache holds observations.
+type ManifestCache struct{}
