@@ -50,8 +50,8 @@ type Listing struct {
 	Children []Child
 	// IsFile says that the prefix names a file, which is then the only child.
 	IsFile bool
-	// Marked says that the folder holds a marker, so only a probe can tell
-	// whether it is a store.
+	// Marked says that the folder holds a marker or is named like a Lance
+	// dataset, so only a probe can tell whether it is a store.
 	Marked bool
 	// Complete is false if the LIST did not reach its end.
 	Complete bool
@@ -115,6 +115,7 @@ func (l Live) shallow(ctx context.Context, m Mount, prefix string, progress func
 		}
 	}
 	slices.SortFunc(listing.Children, compareChildren)
+	listing.Marked = listing.Marked || isLance(key) && !listing.IsFile
 	listing.Complete = err == nil
 	return listing, markers, err
 }

@@ -68,10 +68,33 @@ func (r *Resolver) Resolve(ctx context.Context, m Mount, prefix string, mode Mod
 	if err != nil {
 		return Observation{}, err
 	}
-	if mode == Cached {
-		return Observation{}, ErrUnobserved
+	if mode != Fresh {
+		known := r.cache.lookup(m, prefix)
+		if known.settled() || mode == Cached && known.Listing != nil {
+			return known, nil
+		}
+		if mode == Cached {
+			return Observation{}, ErrUnobserved
+		}
 	}
-	return r.Fresh().observe(ctx, m, prefix)
+	seen, err := r.Fresh().observe(ctx, m, prefix)
+	r.cache.record(m, prefix, seen, explain(ctx, err))
+	if err != nil {
+		return Observation{}, err
+	}
+	return seen, nil
+}
+
+// explain is err as it should be remembered. A caller that gave up says nothing
+// about the location.
+func explain(ctx context.Context, err error) error {
+	switch cause := context.Cause(ctx); {
+	case err == nil || errors.Is(cause, context.Canceled):
+		return nil
+	case cause != nil && errors.Is(err, ctx.Err()) && !errors.Is(err, location.ErrUnavailable):
+		return cause
+	}
+	return err
 }
 
 // observe lists a clean prefix and probes it. With an error it returns as much
@@ -93,6 +116,3 @@ func (l Live) observe(ctx context.Context, m Mount, prefix string) (Observation,
 	seen.Probe = &Probe{Dataset: dataset, At: listing.At}
 	return seen, nil
 }
-
-// ManifestCache holds observations.
-type ManifestCache struct{}

@@ -1,0 +1,203 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"chronicle/internal/fault"
+	"chronicle/location"
+)
+
+// BrowseOptions pace the two workloads.
+type BrowseOptions struct {
+	// StaleAfter is the age at which an observation is refreshed when viewed.
+	StaleAfter time.Duration
+	// ColdWait is how long a view of an unobserved folder waits for its LIST.
+	ColdWait time.Duration
+	// ListTimeout ends a foreground LIST.
+	ListTimeout time.Duration
+
+	// The background walk observes Round prefixes of a mount each Interval, or
+	// LocalRound on disk. A Round of zero turns it off.
+	Round, LocalRound int
+	Interval          time.Duration
+	// Frontier bounds the directories that wait to be walked.
+	Frontier int
+	// JobTimeout ends the probe and LIST of one prefix.
+	JobTimeout time.Duration
+	// MaxNames stops the walk from entering new folders once the cache holds
+	// this many names. Folders in view are still observed.
+	MaxNames int64
+}
+
+// DefaultBrowseOptions returns the documented defaults.
+func DefaultBrowseOptions() BrowseOptions {
+	return BrowseOptions{
+		StaleAfter: 30 * time.Second, ColdWait: 250 * time.Millisecond, ListTimeout: 10 * time.Second,
+		Round: 32, LocalRound: 4096, Interval: 30 * time.Second, Frontier: 10_000, JobTimeout: 10 * time.Second,
+		MaxNames: 1_000_000,
+	}
+}
+
+const (
+	// failurePause keeps a page that polls from hammering a failing store.
+	failurePause = 2 * time.Second
+	// maxForegroundLists bounds the LISTs that outlive their requests.
+	maxForegroundLists = 256
+)
+
+// Browser serves folder views. Its foreground lists what is being viewed, and a
+// walker for each mount fills in the rest. The two meet only in the cache.
+type Browser struct {
+	resolver *Resolver
+	opts     BrowseOptions
+	walkers  map[string]*walker // by mount name
+
+	ctx  context.Context
+	stop context.CancelFunc
+	wg   sync.WaitGroup
+
+	mu    sync.Mutex
+	lists map[string]chan struct{} // foreground LISTs by cache key; closed when over
+}
+
+// NewBrowser starts the background walk of mounts. The resolver must have a cache.
+func NewBrowser(resolver *Resolver, mounts []Mount, opts BrowseOptions) *Browser {
+	b := &Browser{resolver: resolver, opts: opts, walkers: map[string]*walker{}, lists: map[string]chan struct{}{}}
+	b.ctx, b.stop = context.WithCancel(context.Background())
+	if opts.Round > 0 {
+		for _, m := range mounts {
+			w := newWalker(resolver, m, opts)
+			b.walkers[m.Name] = w
+			b.wg.Go(func() { w.run(location.Background(b.ctx)) })
+		}
+	}
+	return b
+}
+
+// Close stops both workloads and waits for them.
+func (b *Browser) Close() {
+	b.mu.Lock()
+	b.stop()
+	b.mu.Unlock()
+	b.wg.Wait()
+}
+
+// View answers from the cache, and refreshes a stale folder behind the reply.
+// Only for a folder never observed does it wait, and at most ColdWait. A store
+// that fails is no error here: View.Err has it, beside what is known.
+func (b *Browser) View(ctx context.Context, m Mount, prefix string, page Page) (View, error) {
+	prefix, err := location.CleanPrefix(prefix)
+	if err != nil {
+		return View{}, err
+	}
+	if _, _, err := page.of(nil); err != nil {
+		return View{}, err
+	}
+	cache := b.resolver.cache
+	if store, ok := cache.storeAbove(m, prefix); ok {
+		return View{}, fault.Invalid.Errorf("%q lies inside the store %q, which has no folders to browse", prefix, cmp.Or(store, "."))
+	}
+	if _, err := b.resolver.Resolve(ctx, m, prefix, Cached); errors.Is(err, ErrUnobserved) {
+		if done := b.refresh(m, prefix); done != nil {
+			select {
+			case <-done:
+			case <-time.After(b.opts.ColdWait):
+			case <-ctx.Done():
+				return View{}, ctx.Err()
+			}
+		}
+	}
+	// Asked first, so that a LIST ending just now is reported as running, and
+	// not as over with its result missing.
+	running := b.isListing(m, prefix)
+	v, wanted, err := cache.view(m, prefix, page, time.Now().Add(-b.opts.StaleAfter))
+	if err != nil {
+		return View{}, err
+	}
+	unobserved := v.ObservedAt.IsZero()
+	if kind := fault.KindOf(v.Err); unobserved && (kind == fault.NotFound || kind == fault.Invalid) {
+		return View{}, v.Err
+	}
+	v.Refreshing = running || v.Stale && b.refreshStale(m, prefix, v)
+	v.Loading = unobserved || v.Loading && v.Refreshing
+	if w := b.walkers[m.Name]; w != nil {
+		w.prefer(wanted)
+	}
+	return v, nil
+}
+
+// refreshStale reports whether a refresh is now under way.
+func (b *Browser) refreshStale(m Mount, prefix string, v View) bool {
+	if v.Kind == KindDataset {
+		return b.walkers[m.Name] != nil // a LIST says nothing new of a store; its probe is first in line
+	}
+	b.refresh(m, prefix)
+	return b.isListing(m, prefix)
+}
+
+func (b *Browser) isListing(m Mount, prefix string) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	done, ok := b.lists[cacheKey(m, prefix)]
+	select {
+	case <-done:
+		return false
+	default:
+		return ok
+	}
+}
+
+// refresh starts a shallow LIST of prefix unless one is running or has just
+// failed. It returns nil if there is none to wait for.
+func (b *Browser) refresh(m Mount, prefix string) <-chan struct{} {
+	key := cacheKey(m, prefix)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if done, ok := b.lists[key]; ok || len(b.lists) >= maxForegroundLists || b.ctx.Err() != nil {
+		return done
+	}
+	done := make(chan struct{})
+	b.lists[key] = done
+	forget := func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		delete(b.lists, key)
+	}
+	b.wg.Go(func() {
+		err := b.list(m, prefix)
+		if kind := fault.KindOf(err); err == nil || kind == fault.NotFound || kind == fault.Invalid {
+			forget()
+			close(done)
+			return
+		}
+		close(done)
+		select {
+		case <-time.After(failurePause):
+		case <-b.ctx.Done():
+		}
+		forget()
+	})
+	return done
+}
+
+func (b *Browser) list(m Mount, prefix string) error {
+	ctx, cancel := b.resolver.jobContext(b.ctx, m, prefix, b.opts.ListTimeout)
+	defer cancel()
+	cache := b.resolver.cache
+	var progress func(*Listing)
+	if !m.Location.IsLocal() {
+		progress = func(sofar *Listing) { cache.record(m, prefix, Observation{Listing: sofar}, nil) }
+	}
+	listing, _, err := b.resolver.Fresh().shallow(ctx, m, prefix, progress)
+	cache.record(m, prefix, Observation{Listing: listing}, explain(ctx, err))
+	return err
+}
+
+// jobContext limits the time that one look at prefix may take.
+func (r *Resolver) jobContext(ctx context.Context, m Mount, prefix string, limit time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, limit, fault.Unavailable.Errorf("listing %s took over %s", m.at(prefix), limit))
+}

@@ -1,0 +1,108 @@
+package catalog
+
+import "strings"
+
+// Summary adds up what was observed at and below a prefix.
+type Summary struct {
+	datasets, files, trajectories int64
+	// counted and uncounted are the stores of runs with and without trusted counts.
+	counted, uncounted int64
+	partial            bool
+}
+
+// Counts is a Summary as it is shown. A count that is not known is nil.
+type Counts struct {
+	DatasetCount *int64 `json:"dataset_count"`
+	// TrajectoryCount covers stores only: a loose file's runs are unknown
+	// until a query opens it.
+	TrajectoryCount *int64 `json:"trajectory_count"`
+	FileCount       *int64 `json:"file_count"`
+	// Partial says that some folder at or below the prefix is unobserved.
+	Partial bool `json:"partial"`
+}
+
+// Counts certifies a zero only when nothing is left to observe.
+func (s Summary) Counts() Counts {
+	known := func(n int64, ok bool) *int64 {
+		if !ok || n == 0 && s.partial {
+			return nil
+		}
+		return &n
+	}
+	return Counts{
+		DatasetCount:    known(s.datasets, true),
+		FileCount:       known(s.files, true),
+		TrajectoryCount: known(s.trajectories, s.uncounted == 0 && (s.counted > 0 || s.files+s.datasets == 0)),
+		Partial:         s.partial,
+	}
+}
+
+// Add counts other into s.
+func (s *Summary) Add(other Summary) {
+	s.datasets += other.datasets
+	s.files += other.files
+	s.trajectories += other.trajectories
+	s.counted += other.counted
+	s.uncounted += other.uncounted
+	s.partial = s.partial || other.partial
+}
+
+// Summary is what has been observed of a whole mount.
+func (c *ManifestCache) Summary(m Mount) Summary {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.find(m, "").summarize()
+}
+
+// summarize takes a nil node for an unobserved one.
+func (n *node) summarize() Summary {
+	if n == nil {
+		return Summary{partial: true}
+	}
+	if n.summary == nil {
+		n.summary = new(n.addUp())
+	}
+	return *n.summary
+}
+
+func (n *node) addUp() Summary {
+	if d := n.Dataset(); d != nil {
+		return d.summary()
+	}
+	s := Summary{partial: !n.settled()}
+	if n.Listing == nil {
+		for _, kid := range n.kids {
+			s.Add(kid.summarize())
+		}
+		return s
+	}
+	if n.Listing.Marked && n.Probe == nil {
+		return s // what it lists may be a store's internals
+	}
+	for _, child := range n.Listing.Children {
+		s.Add(n.summarizeChild(child))
+	}
+	return s
+}
+
+func (n *node) summarizeChild(child Child) Summary {
+	switch child.Kind {
+	case KindDirectory:
+		return n.kids[child.Name].summarize()
+	case KindFile:
+		return Summary{files: 1}
+	}
+	return Summary{}
+}
+
+func (d *Dataset) summary() Summary {
+	s := Summary{datasets: 1}
+	switch {
+	case d.Foreign || !strings.HasPrefix(d.Format, "storyline"): // it gives no runs
+	case d.Stats == nil:
+		s.uncounted = 1
+	default:
+		s.counted, s.trajectories = 1, d.Stats.RecordCount
+	}
+	return s
+}
