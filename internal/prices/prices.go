@@ -1,0 +1,139 @@
+// Package prices estimates what model calls cost. Native logs record tokens
+// but no cost.
+package prices
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"chronicle/internal/fault"
+)
+
+// Rates are US dollars for a million tokens. Without a rate of their own,
+// cache reads and writes cost as input does, and one-hour writes as writes do.
+type Rates struct {
+	Input        *float64 `json:"input"`
+	Output       *float64 `json:"output"`
+	CacheRead    *float64 `json:"cache_read"`
+	CacheWrite   *float64 `json:"cache_write"`
+	CacheWrite1h *float64 `json:"cache_write_1h"`
+}
+
+// Tier is the rates for the whole of a call with more input tokens than Above.
+type Tier struct {
+	Above int64 `json:"above"`
+	Rates
+}
+
+// Price is what one model costs.
+type Price struct {
+	Rates
+	LongContext *Tier    `json:"long_context"`
+	Aliases     []string `json:"aliases"`
+}
+
+// Table prices models by their exact name without a provider prefix, in any
+// case. Similar names are not guessed: dated versions can differ in price.
+type Table struct {
+	Date   string           `json:"date"`
+	Source string           `json:"source"`
+	Models map[string]Price `json:"models"`
+}
+
+//go:embed prices.json
+var builtIn []byte
+
+// Default returns the built-in table, which callers must not change.
+var Default = sync.OnceValue(func() *Table {
+	t, err := parse(builtIn)
+	if err != nil {
+		panic("prices: built-in table: " + err.Error())
+	}
+	return t
+})
+
+// Load returns the built-in table with the models of the file at path laid
+// over it. An empty path gives the built-in table.
+func Load(path string) (*Table, error) {
+	if path == "" {
+		return Default(), nil
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("read prices: %w", err)
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, fault.Invalid.Errorf("prices in %s: %w", path, err)
+	}
+	t, err := parse(data)
+	if err != nil {
+		return nil, fault.Invalid.Errorf("prices in %s: %w", path, err)
+	}
+	models := maps.Clone(Default().Models)
+	maps.Copy(models, t.Models)
+	t.Models = models
+	return t, nil
+}
+
+// parse reads a table and enters each alias as a model of its own.
+func parse(data []byte) (*Table, error) {
+	var t Table
+	if err := json.Unmarshal(data, &t, json.RejectUnknownMembers(true)); err != nil {
+		return nil, fmt.Errorf(`want {"models": {"NAME": {"input": 3, "output": 15}}}, in dollars for a million tokens: %w`, err)
+	}
+	if len(t.Models) == 0 {
+		return nil, errors.New(`"models" is missing or empty`)
+	}
+	models := make(map[string]Price, len(t.Models))
+	for _, name := range slices.Sorted(maps.Keys(t.Models)) {
+		price := t.Models[name]
+		if err := price.check(); err != nil {
+			return nil, fmt.Errorf("model %q: %w", name, err)
+		}
+		for _, alias := range append([]string{name}, price.Aliases...) {
+			key := strings.ToLower(alias[strings.LastIndexByte(alias, '/')+1:])
+			if key == "" || strings.ContainsAny(key, "\x00\n") {
+				return nil, fmt.Errorf("%q is no model name", alias)
+			}
+			if _, twice := models[key]; twice {
+				return nil, fmt.Errorf("model %q is priced twice", key)
+			}
+			models[key] = price
+		}
+	}
+	t.Models = models
+	return &t, nil
+}
+
+func (p Price) check() error {
+	if p.LongContext != nil {
+		if p.LongContext.Above <= 0 {
+			return errors.New(`long_context needs "above", a number of input tokens`)
+		}
+		if err := p.LongContext.check(); err != nil {
+			return fmt.Errorf("long_context: %w", err)
+		}
+	}
+	return p.Rates.check()
+}
+
+func (r Rates) check() error {
+	if r.Input == nil || r.Output == nil {
+		return errors.New(`both "input" and "output" are needed`)
+	}
+	if slices.Min(r.vector()) < 0 {
+		return errors.New("a rate is negative")
+	}
+	return nil
+}
