@@ -1,5 +1,9 @@
 // Package location names, lists and reads local folders and object stores
 // through one small interface. It decides nothing about what it finds.
+//
+// Each object store's SDK is linked only into programs that ask for it:
+//
+//	import _ "chronicle/location/s3" // or gcs, or azure
 package location
 
 import (
@@ -29,6 +33,10 @@ var (
 	// ErrSpecial is an ErrInvalid for a pipe, socket or device. Such a name is
 	// listed as an empty File and is never opened.
 	ErrSpecial error = &refined{"a pipe, socket or device, not a regular file", ErrInvalid}
+	// ErrUncertain is an ErrUnavailable for a conditional Put whose reply was
+	// lost, and whose key now holds another writer's work. The Put may have
+	// taken effect before that, so it must not be treated as a conflict.
+	ErrUncertain error = &refined{"a reply was lost and another writer has been there since, so the write may or may not have happened", ErrUnavailable}
 	// ErrLoop is an ErrInvalid for a link that leads back to itself or to a
 	// folder that holds it.
 	ErrLoop error = &refined{"the link forms a loop", ErrInvalid}
@@ -57,7 +65,8 @@ const (
 // this revision.
 type Object struct {
 	// Key is the slash-separated path within the bucket, with no slash at
-	// either end. The local bucket's root is the file system's.
+	// either end. The local bucket's root is the file system's. An object
+	// store's keys are literal, and may hold "//" or ".." or start with a slash.
 	Key     string
 	Kind    Kind
 	Size    int64
@@ -100,7 +109,8 @@ type Condition struct {
 type Bucket interface {
 	Reader
 	// Put makes key appear whole and durable, or not at all. A failed
-	// condition is ErrConflict. Local files are readable by their owner only.
+	// condition is ErrConflict. After ErrUnavailable or a cancellation the
+	// write may still have happened. Local files are readable by their owner only.
 	Put(ctx context.Context, key string, body io.ReaderAt, size int64, cond Condition) (Object, error)
 	// Delete removes key. A missing key is no error.
 	Delete(ctx context.Context, key string) error

@@ -1,7 +1,164 @@
 package location
 
-import "fmt"
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
 
-func parseRemote(scheme, _ string, _ Options) (*Location, error) {
-	return nil, fmt.Errorf("%w: unknown scheme %q", ErrInvalid, scheme)
+	"chronicle/location/internal/driver"
+)
+
+// remote is a bucket of an object store: a driver under admission and retry.
+type remote struct {
+	base    string // "s3://bucket"
+	backend driver.Backend
+	cfg     driver.Config
+	lanes   *lanes
+
+	mu    sync.Mutex
+	login *login
+}
+
+// remoteKey says which locations can share a client. Credentials come from the
+// environment, so a program that changes it gets a new one.
+type remoteKey struct {
+	base        string
+	cfg         driver.Config
+	environment [sha256.Size]byte
+}
+
+var remotes sync.Map // remoteKey to *remote
+
+func remoteFor(base string, backend driver.Backend, cfg driver.Config) *remote {
+	key := remoteKey{base, cfg, sha256.Sum256([]byte(strings.Join(os.Environ(), "\x00")))}
+	r, _ := remotes.LoadOrStore(key, &remote{base: base, backend: backend, cfg: cfg, lanes: lanesFor(base, cfg.Endpoint)})
+	return r.(*remote)
+}
+
+const (
+	loginTimeout = 20 * time.Second
+	// loginMemory is how long a failed search for credentials stands. A server
+	// then looks again, and finds those that the user has renewed.
+	loginMemory = 10 * time.Second
+)
+
+// login is one search for credentials, shared by all who wait for it.
+type login struct {
+	done     chan struct{}
+	driver   driver.Driver
+	err      error
+	failedAt time.Time // guarded by remote.mu
+}
+
+func (r *remote) connect(ctx context.Context) (driver.Driver, error) {
+	r.mu.Lock()
+	l := r.login
+	if l == nil || !l.failedAt.IsZero() && time.Since(l.failedAt) > loginMemory {
+		l = &login{done: make(chan struct{})}
+		r.login = l
+		go r.search(l)
+	}
+	r.mu.Unlock()
+	select {
+	case <-l.done:
+		return l.driver, l.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// search runs apart from any caller, so that one who cancels fails no other.
+func (r *remote) search(l *login) {
+	defer close(l.done)
+	ctx, cancel := context.WithTimeout(context.Background(), loginTimeout)
+	defer cancel()
+	if l.driver, l.err = r.backend.Connect(ctx, r.cfg); l.err != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		l.failedAt = time.Now()
+	}
+}
+
+// do sends one request, with credentials, admission and retries.
+func (r *remote) do(ctx context.Context, request func(driver.Driver) error) error {
+	d, err := r.connect(ctx)
+	if err != nil {
+		return err
+	}
+	return r.lanes.do(ctx, func() error { return request(d) })
+}
+
+// explain gives a driver's error its class, its subject and its remedy.
+func (r *remote) explain(verb, key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if e, ok := errors.AsType[*driver.Error](err); ok {
+		server := cmp.Or(r.cfg.Endpoint, "the service")
+		switch e.Reason {
+		case driver.Misconfigured:
+			err = &refined{e.Text, ErrInvalid}
+		case driver.Denied:
+			err = fmt.Errorf("%w: %s", ErrDenied, e.Text)
+		case driver.NoBucket:
+			err = &refined{fmt.Sprintf("%s has no bucket %q; check its name and the endpoint", server, r.cfg.Bucket), ErrNotFound}
+		case driver.NoKey:
+			err = ErrNotFound
+		case driver.Precondition:
+			err = ErrConflict
+		case driver.Throttled:
+			err = &refined{fmt.Sprintf("%s is overloaded (%s); try again later", server, e.Text), ErrUnavailable}
+		case driver.Unreachable:
+			err = &refined{fmt.Sprintf("cannot reach %s (%s); check the endpoint, the network, and that the server is up", server, e.Text), ErrUnavailable}
+		case driver.Broken:
+			err = &refined{fmt.Sprintf("%s keeps failing (%s); check the endpoint, or try again later", server, e.Text), ErrUnavailable}
+		}
+	}
+	return fmt.Errorf("%s %s: %w", verb, JoinKey(r.base, key), err)
+}
+
+func fileOf(e driver.Entry) Object {
+	// Listings give finer times than headers do, and both must agree.
+	return Object{Key: e.Key, Size: e.Size, ModTime: e.ModTime.Truncate(time.Second).UTC(), Version: e.Version}
+}
+
+var errNoVersion = driver.Misconfigured.Errorf("the server gives no ETag or generation, so reads cannot be pinned; check the endpoint")
+
+func (r *remote) stat(ctx context.Context, key string) (entry driver.Entry, err error) {
+	if key == "" {
+		return entry, driver.NoKey.Errorf("the root is no object")
+	}
+	err = r.do(ctx, func(d driver.Driver) (err error) {
+		entry, err = d.Stat(ctx, key)
+		return err
+	})
+	if err == nil && entry.Version == "" {
+		err = errNoVersion
+	}
+	return entry, err
+}
+
+func (r *remote) Stat(ctx context.Context, key string) (Object, error) {
+	entry, err := r.stat(ctx, key)
+	if err != nil {
+		return Object{}, r.explain("look up", key, err)
+	}
+	return fileOf(entry), nil
+}
+
+func (r *remote) Delete(ctx context.Context, key string) error {
+	if key == "" { // that request would delete the bucket
+		return fmt.Errorf("%w: %s names no object", ErrInvalid, r.base)
+	}
+	err := r.do(ctx, func(d driver.Driver) error { return d.Delete(ctx, key) })
+	if driver.NoKey.Is(err) {
+		return nil
+	}
+	return r.explain("delete", key, err)
 }

@@ -29,10 +29,27 @@ type Visitor = func(dir string, children []Object) (enter []Object, err error)
 // and concurrently. It stops at the first error. A subfolder that has vanished
 // is passed over, as is a link that dangles, loops or leads to a file.
 func Walk(ctx context.Context, b Reader, dir string, opts WalkOptions, visit Visitor) error {
-	if _, ok := b.(disk); ok {
+	switch b := b.(type) {
+	case disk:
 		return walkDisk(ctx, dir, opts, visit)
+	case *remote:
+		return b.walk(ctx, dir, opts, visit)
 	}
 	return walkByList(ctx, b, dir, opts, visit)
+}
+
+// readFolder collects the children of dir that opts selects.
+func readFolder(ctx context.Context, b Reader, dir string, opts WalkOptions) ([]Object, error) {
+	var children []Object
+	for child, err := range b.List(ctx, dir, opts.NamePrefix) {
+		if err != nil {
+			return nil, err
+		}
+		if child.Kind != File || opts.wants(child.Name()) {
+			children = append(children, child)
+		}
+	}
+	return children, nil
 }
 
 // walkByList walks any Reader, at one List a folder.
@@ -41,17 +58,11 @@ func walkByList(ctx context.Context, b Reader, top string, opts WalkOptions, vis
 	g.SetLimit(16)
 	var walk func(dir Object, opts WalkOptions) error
 	walk = func(dir Object, opts WalkOptions) error {
-		var children []Object
-		for child, err := range b.List(ctx, dir.Key, opts.NamePrefix) {
-			if err != nil {
-				if dir.Key != top && vanished(err) {
-					return nil
-				}
-				return err
-			}
-			if child.Kind != File || opts.wants(child.Name()) {
-				children = append(children, child)
-			}
+		children, err := readFolder(ctx, b, dir.Key, opts)
+		if dir.Key != top && vanished(err) {
+			return nil
+		} else if err != nil {
+			return err
 		}
 		enter, err := visit(dir.Key, children)
 		for i := 0; i < len(enter) && err == nil; i++ {

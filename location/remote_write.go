@@ -1,0 +1,68 @@
+package location
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"sync/atomic"
+	"time"
+
+	"chronicle/location/internal/driver"
+)
+
+func (r *remote) Put(ctx context.Context, key string, body io.ReaderAt, size int64, cond Condition) (Object, error) {
+	if key == "" { // that request would create a bucket
+		return Object{}, fmt.Errorf("%w: %s names no object", ErrInvalid, r.base)
+	}
+	entry, err := r.put(ctx, driver.Upload{
+		Key: key, Body: io.NewSectionReader(body, 0, size),
+		Absent: cond.Absent, Version: cond.Version, WriteID: rand.Text(),
+	})
+	if err != nil {
+		return Object{}, r.explain("write", key, err)
+	}
+	return fileOf(entry), nil
+}
+
+func (r *remote) put(ctx context.Context, u driver.Upload) (driver.Entry, error) {
+	d, err := r.connect(ctx)
+	if err != nil {
+		return driver.Entry{}, err
+	}
+	if u.Version != "" {
+		// Asked to replace a key that is missing, MinIO creates it.
+		current, err := r.stat(ctx, u.Key)
+		if driver.NoKey.Is(err) || err == nil && (u.Absent || current.Version != u.Version) {
+			err = ErrConflict
+		}
+		if err != nil {
+			return driver.Entry{}, err
+		}
+	}
+	var lostReply atomic.Bool
+	version, err := d.Put(ctx, u, func(request func() error) error {
+		return r.lanes.do(ctx, func() error {
+			err := request()
+			if driver.Broken.Is(err) {
+				lostReply.Store(true)
+			}
+			return err
+		})
+	})
+	if err == nil {
+		return driver.Entry{Key: u.Key, Version: version, Size: u.Body.Size(), ModTime: time.Now()}, nil
+	}
+	refused := driver.Precondition.Is(err) || driver.NoKey.Is(err)
+	if refused && lostReply.Load() {
+		// The writer that came first may be this one, in an earlier attempt.
+		if current, err := r.stat(ctx, u.Key); err == nil && current.WriteID == u.WriteID {
+			return current, nil
+		}
+		return driver.Entry{}, ErrUncertain
+	}
+	if refused && u.Version != "" {
+		err = ErrConflict
+	}
+	return driver.Entry{}, err
+}
