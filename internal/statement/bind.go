@@ -1,0 +1,163 @@
+package statement
+
+import (
+	"slices"
+
+	"chronicle/internal/predicate"
+)
+
+// maxRelations bounds planning. A CTE is bound again at each use, so a short
+// statement can name exponentially many tables.
+const maxRelations = 5000
+
+// binder follows each table's columns through a query.
+type binder struct {
+	catalog Catalog
+	plan    Plan
+	refused *refusal
+
+	// mentioned is every identifier that could name a column, and values those
+	// that could name a whole row.
+	mentioned, values map[string]bool
+	// allColumns is set by what reads columns without naming them.
+	allColumns bool
+	// collates is set by COLLATE, under which text does not compare as bytes.
+	collates bool
+	// describing is positive inside DESCRIBE.
+	describing int
+	relations  int
+
+	scanned    map[origin]*column
+	stated     []*column
+	equalities []equality
+}
+
+func bind(query node, catalog Catalog) (*Plan, *refusal) {
+	b := &binder{catalog: catalog, mentioned: map[string]bool{}, values: map[string]bool{}, scanned: map[origin]*column{}}
+	walk(query, b.survey)
+	b.query(query, nil, nil)
+	if b.refused == nil {
+		b.refused = checkJoins(b.equalities)
+	}
+	for _, scan := range b.plan.Scans {
+		scan.allColumns = scan.allColumns || b.allColumns
+	}
+	if !b.collates {
+		reached := spread(b.stated)
+		for at, c := range b.scanned {
+			if cond := predicate.And(reached[c]...); cond != nil {
+				at.scan.Conds[at.name] = cond
+			}
+		}
+	}
+	return &b.plan, b.refused
+}
+
+// survey notes what holds for the statement as a whole.
+func (b *binder) survey(n node) bool {
+	names := n.names("column_names")
+	if n.text("class") == "FUNCTION" && n.has("schema") {
+		// In message.upper(), the column is parsed as the function's schema.
+		path := n.child("qualified_name").names("path")
+		names = path[:len(path)-1]
+	}
+	for _, name := range slices.Concat(names, n.names("using_columns")) {
+		b.mentioned[name] = true
+	}
+	if len(names) > 0 {
+		b.values[names[len(names)-1]] = true
+	}
+	b.allColumns = b.allColumns || n.text("class") == "POSITIONAL_REFERENCE" || n.text("ref_type") == "NATURAL"
+	b.collates = b.collates || n.text("class") == "COLLATE"
+	return true
+}
+
+func (b *binder) refuse(at node, format string, args ...any) relation {
+	if b.refused == nil {
+		b.refused = refuse(at, format, args...)
+	}
+	return relation{open: true}
+}
+
+// query binds a SELECT or a set operation, and returns its output.
+func (b *binder) query(n node, ctes *cte, outer *scope) relation {
+	for _, entry := range n.child("cte_map").children("map") {
+		value := entry.child("value")
+		ctes = &cte{entry.name("key"), value.names("aliases"), value.child("query_node"), ctes}
+	}
+	switch n.text("type") {
+	case "SELECT_NODE":
+		return b.selectNode(n, ctes, outer)
+	case "SET_OPERATION_NODE":
+		return b.setOperation(n, ctes, outer)
+	}
+	b.query(n.child("left"), ctes, nil)
+	b.query(n.child("right"), &cte{name: n.name("cte_name"), visible: ctes}, nil)
+	b.expressions(n, ctes, nil, "left", "right")
+	return relation{open: true}
+}
+
+func (b *binder) setOperation(n node, ctes *cte, outer *scope) relation {
+	var branches []relation
+	for _, child := range n.children("children") {
+		branches = append(branches, b.query(child, ctes, outer))
+	}
+	b.expressions(n, ctes, nil, "children")
+	if len(branches) == 0 {
+		return b.refuse(n, "this set operation is not supported")
+	}
+	byName := n.text("setop_type") == "UNION_BY_NAME"
+	out := relation{open: byName}
+	for i, f := range branches[0].fields {
+		var parts []*column
+		for _, branch := range branches {
+			if branch.open || !byName && len(branch.fields) != len(branches[0].fields) {
+				return relation{open: true}
+			}
+			var part *column
+			if found := branch.find("", f.name); !byName {
+				part = branch.fields[i].column
+			} else if len(found) == 1 {
+				part = found[0].column
+			}
+			parts = append(parts, part)
+		}
+		out.fields = append(out.fields, field{name: f.name, column: merge(parts, !cutsRows(n))})
+	}
+	return out
+}
+
+// cutsRows reports whether a modifier of n keeps some rows for others' sake.
+func cutsRows(n node) bool {
+	return slices.ContainsFunc(n.children("modifiers"), func(modifier node) bool {
+		kind := modifier.text("type")
+		return kind != "ORDER_MODIFIER" && (kind != "DISTINCT_MODIFIER" || modifier.has("distinct_on_targets"))
+	})
+}
+
+// expressions binds the subqueries in every member of n but those named.
+func (b *binder) expressions(n node, ctes *cte, s *scope, except ...string) {
+	rest := node{}
+	for key, value := range n {
+		if key != "cte_map" && !slices.Contains(except, key) {
+			rest[key] = value
+		}
+	}
+	b.expression(rest, ctes, s)
+}
+
+func (b *binder) expression(expr node, ctes *cte, s *scope) {
+	walk(expr, func(n node) bool {
+		switch n.text("class") {
+		case "STAR":
+			// ORDER BY ALL is a star too, but means only what is selected.
+			b.allColumns = b.allColumns || n.has("expr") || n["columns"] != true
+		case "SUBQUERY":
+			out := b.query(n.child("subquery").child("node"), ctes, s)
+			b.expression(n.child("child"), ctes, s)
+			b.membership(n, out, s)
+			return false
+		}
+		return true
+	})
+}

@@ -1,0 +1,128 @@
+package statement
+
+import (
+	"slices"
+	"strings"
+
+	"chronicle/internal/predicate"
+)
+
+// catalogViews are the parts of information_schema that a statement may read.
+var catalogViews = []string{"tables", "columns", "schemata"}
+
+// from binds a FROM clause, or one side of a join.
+func (b *binder) from(n node, ctes *cte) relation {
+	if b.relations++; b.relations > maxRelations {
+		return b.refuse(n, "the statement uses more than %d tables, counting each use of a CTE", maxRelations)
+	}
+	alias, names := n.name("alias"), n.names("column_name_alias")
+	var r relation
+	switch n.text("type") {
+	case "EMPTY":
+	case "JOIN":
+		r = b.join(n, ctes)
+	case "SUBQUERY":
+		r = b.query(n.child("subquery").child("node"), ctes, nil).named(alias, names)
+	case "BASE_TABLE":
+		if alias == "" {
+			alias = n.name("table_name")
+		}
+		b.expressions(n, ctes, nil)
+		r = b.table(n, ctes)
+		if len(names) > 0 || b.values[alias] {
+			r.readAll()
+		}
+		r = r.named(alias, names)
+	case "PIVOT":
+		b.from(n.child("source"), ctes).readAll()
+		b.expressions(n, ctes, nil, "source")
+		r.open = true
+	case "SHOW_REF":
+		b.show(n, ctes)
+		r.open = true
+	default:
+		b.expressions(n, ctes, nil)
+		r.open = true
+	}
+	if n.has("sample") {
+		return r.sealed()
+	}
+	return r
+}
+
+func (r relation) readAll() {
+	for _, f := range r.fields {
+		if f.scan != nil {
+			f.scan.allColumns = true
+		}
+	}
+}
+
+func (b *binder) show(n node, ctes *cte) {
+	kind := n.text("show_type")
+	if kind != "SUMMARY" {
+		b.describing++
+		defer func() { b.describing-- }()
+	}
+	switch {
+	case n.has("query"):
+		b.query(n.child("query"), ctes, nil)
+	case kind == "SHOW_SPECIAL" || kind == "SHOW_FROM":
+		b.plan.ListsTables = true
+	default:
+		b.table(n, ctes).readAll()
+	}
+}
+
+// table binds a name to a CTE or to a mount's table.
+func (b *binder) table(n node, ctes *cte) relation {
+	path := n.child("qualified_name").names("path")
+	if len(path) == 0 || len(path) > 2 {
+		return b.refuse(n, "there is no table %s; name one as mount.table", strings.Join(path, "."))
+	}
+	schema, name := fold(b.catalog.Default), path[len(path)-1]
+	if len(path) == 2 {
+		schema = path[0]
+	}
+	if found := ctes.find(name); found != nil && (len(path) == 1 || schema == "recurring" && found.query == nil) {
+		if found.query == nil {
+			return relation{open: true}
+		}
+		return b.query(found.query, found.visible, nil).named(name, found.aliases)
+	}
+	if schema == "information_schema" && slices.Contains(catalogViews, name) {
+		b.plan.ListsTables = true
+		return relation{open: true}
+	}
+	mounts := b.catalog.Mounts
+	mount := slices.IndexFunc(mounts, func(m string) bool { return fold(m) == schema })
+	table := slices.IndexFunc(b.catalog.Tables, func(t Table) bool { return t.Name == name })
+	switch {
+	case mount < 0 && len(path) == 2:
+		return b.refuse(n, "there is no mount %s; the mounts are %s", schema, strings.Join(mounts, ", "))
+	case table < 0:
+		var names []string
+		for _, t := range b.catalog.Tables {
+			names = append(names, t.Name)
+		}
+		return b.refuse(n, "there is no table %s; the tables are %s", name, strings.Join(names, ", "))
+	case mount < 0:
+		return b.refuse(n, "say which mount's %s to read: %s", name, strings.Join(mounts, "."+name+", ")+"."+name)
+	}
+	return b.scan(mounts[mount], b.catalog.Tables[table])
+}
+
+func (b *binder) scan(mount string, table Table) relation {
+	scan := &Scan{
+		Mount: mount, Table: table.Name, Conds: map[string]*predicate.Cond{},
+		ShapeOnly: b.describing > 0, mentioned: b.mentioned,
+	}
+	b.plan.Scans = append(b.plan.Scans, scan)
+	r := relation{open: table.Open}
+	for _, c := range table.Columns {
+		at := origin{scan, c.Name}
+		b.scanned[at] = &column{typ: c.Type, origins: []origin{at}}
+		r.fields = append(r.fields, field{name: c.Name, column: b.scanned[at], scan: scan})
+	}
+	return r
+}

@@ -1,0 +1,68 @@
+package statement
+
+import "fmt"
+
+// equality is a join condition between two columns. One that could not be
+// followed to a table is nil.
+type equality struct {
+	left, right *column
+	at          node
+	// fix is the corrected condition, or empty for a USING clause.
+	fix string
+}
+
+// checkJoins refuses a join of two tables of a mount on an id alone. Ids
+// repeat across sources, so it would pair rows of unrelated runs.
+func checkJoins(equalities []equality) *refusal {
+	parent := map[origin]origin{}
+	root := func(o origin) origin {
+		for next, ok := parent[o]; ok; next, ok = parent[o] {
+			o = next
+		}
+		return o
+	}
+	// A key that is equated with something untraceable gets the benefit of the doubt.
+	untraced := map[origin]bool{}
+	for _, e := range equalities {
+		for _, a := range originsOf(e.left) {
+			untraced[a] = untraced[a] || e.right == nil
+			for _, b := range originsOf(e.right) {
+				if root(a) != root(b) {
+					parent[root(a)] = root(b)
+				}
+			}
+		}
+		for _, b := range originsOf(e.right) {
+			untraced[b] = untraced[b] || e.left == nil
+		}
+	}
+	equated := func(a, b *Scan, name string) bool {
+		x, y := origin{a, name}, origin{b, name}
+		return root(x) == root(y) || untraced[x] || untraced[y]
+	}
+	for _, e := range equalities {
+		for _, a := range originsOf(e.left) {
+			for _, b := range originsOf(e.right) {
+				onID := a.name == b.name && (a.name == "document_id" || a.name == "session_id")
+				if !onID || a.scan.Mount != b.scan.Mount || a.scan.Table == b.scan.Table ||
+					equated(a.scan, b.scan, FileColumn) && equated(a.scan, b.scan, "document_id") {
+					continue
+				}
+				fix := fmt.Sprintf("%s JOIN %s USING (_file_, document_id)", a.scan.Table, b.scan.Table)
+				if e.fix != "" {
+					fix = e.fix + ", or " + fix
+				}
+				return refuse(e.at, "%s repeats across sources, so this join of %s and %s would mix runs; "+
+					"equate both _file_ and document_id: %s", a.name, a.scan.Table, b.scan.Table, fix)
+			}
+		}
+	}
+	return nil
+}
+
+func originsOf(c *column) []origin {
+	if c == nil {
+		return nil
+	}
+	return c.origins
+}
