@@ -94,6 +94,9 @@ type Reader interface {
 	// obj.Version. Open or any Read, the last one included, fails with
 	// ErrChanged if the object was replaced or deleted, so bytes are known to
 	// be of one revision only once Read has returned io.EOF.
+	//
+	// An Object with only a Key and a Size saves the Stat of a file that is
+	// known never to change. It is pinned as found, and may be ErrNotFound.
 	Open(ctx context.Context, obj Object, off, n int64) (io.ReadCloser, error)
 }
 

@@ -29,6 +29,7 @@ func countersOf(ctx context.Context) *Counters {
 type (
 	backgroundKey struct{}
 	bulkKey       struct{}
+	retryKey      struct{}
 )
 
 // Background marks work that nobody waits for. It has its own concurrency
@@ -41,4 +42,10 @@ func Background(ctx context.Context) context.Context {
 // never hold every slot.
 func Bulk(ctx context.Context) context.Context {
 	return context.WithValue(ctx, bulkKey{}, true)
+}
+
+// OnRetry has notify called, perhaps concurrently, with each failure that is
+// worth another attempt, so that a caller can show it while the retries go on.
+func OnRetry(ctx context.Context, notify func(error)) context.Context {
+	return context.WithValue(ctx, retryKey{}, notify)
 }

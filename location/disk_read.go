@@ -33,13 +33,16 @@ func (disk) Open(ctx context.Context, obj Object, off, n int64) (io.ReadCloser, 
 	}
 	r := &fileReader{ctx: ctx, counters: countersOf(ctx), pin: obj, start: off, off: off, end: end}
 	r.counters.Gets.Add(1)
-	if r.file, err = openRead(path); isMissing(err) {
+	if r.file, err = openRead(path); isMissing(err) && obj.Version != "" {
 		return nil, fmt.Errorf("%s %w: it was deleted", path, ErrChanged)
 	} else if err != nil {
 		return nil, localError(err)
 	}
 	r.opened, err = stampFile(r.file)
-	if err == nil && r.opened.version() != obj.Version && !r.opened.grewFrom(obj) {
+	if obj.Version == "" && r.opened.size == obj.Size && r.opened.kind == File && !r.opened.special {
+		r.pin.Version = r.opened.version()
+	}
+	if err == nil && r.opened.version() != r.pin.Version && !r.opened.grewFrom(r.pin) {
 		err = r.failure(ErrChanged)
 	}
 	if err != nil {

@@ -91,7 +91,13 @@ func (r *remote) do(ctx context.Context, request func(driver.Driver) error) erro
 	if err != nil {
 		return err
 	}
-	return r.lanes.do(ctx, func() error { return request(d) })
+	return r.lanes.do(ctx, func() error {
+		err := request(d)
+		if notify, ok := ctx.Value(retryKey{}).(func(error)); ok && driver.Passing(err) && ctx.Err() == nil {
+			notify(r.explain("request to", "", err))
+		}
+		return err
+	})
 }
 
 // explain gives a driver's error its class, its subject and its remedy.

@@ -19,9 +19,6 @@ func (r *remote) Open(ctx context.Context, obj Object, off, n int64) (io.ReadClo
 	if err != nil {
 		return nil, err
 	}
-	if obj.Version == "" {
-		return nil, fmt.Errorf("%w: %s is not pinned", ErrInvalid, JoinKey(r.base, obj.Key))
-	}
 	reader := &objectReader{ctx: ctx, remote: r, counters: countersOf(ctx), rest: driver.Range{
 		Entry: driver.Entry{Key: obj.Key, Version: obj.Version, Size: obj.Size}, Start: off, End: end,
 	}}
@@ -85,6 +82,9 @@ func (o *objectReader) fetch() error {
 		if err != nil {
 			return err
 		}
+		if o.rest.Version == "" {
+			o.rest.Version = reply.Version
+		}
 		if err := align(reply, o.rest); err != nil {
 			_ = reply.Body.Close()
 			return err
@@ -97,7 +97,7 @@ func (o *objectReader) fetch() error {
 		}
 		return nil
 	})
-	if driver.NoKey.Is(err) || driver.Precondition.Is(err) {
+	if driver.NoKey.Is(err) && o.rest.Version != "" || driver.Precondition.Is(err) {
 		return fmt.Errorf("%s %w: it was replaced or deleted", JoinKey(o.remote.base, o.rest.Key), ErrChanged)
 	}
 	return o.remote.explain("read", o.rest.Key, err)

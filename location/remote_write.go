@@ -42,7 +42,7 @@ func (r *remote) put(ctx context.Context, u driver.Upload) (driver.Entry, error)
 	}
 	var lostReply atomic.Bool
 	version, err := d.Put(ctx, u, func(request func() error) error {
-		return r.lanes.do(ctx, func() error {
+		return r.do(ctx, func(driver.Driver) error {
 			err := request()
 			if driver.Broken.Is(err) {
 				lostReply.Store(true)

@@ -51,7 +51,11 @@ func entryOf(o *storage.Object) driver.Entry {
 	return e
 }
 
+// generationOf is zero for no version, which to a write means "absent".
 func generationOf(version string) (int64, error) {
+	if version == "" {
+		return 0, nil
+	}
 	generation, err := strconv.ParseInt(version, 10, 64)
 	if err != nil {
 		return 0, driver.Precondition.Errorf("no such generation")
@@ -92,10 +96,10 @@ func (b *bucket) Get(ctx context.Context, r driver.Range) (driver.Reply, error) 
 	if err != nil {
 		return driver.Reply{}, err
 	}
-	call := b.objects.Get(b.cfg.Bucket, r.Key).Context(ctx).IfGenerationMatch(generation)
-	// Otherwise the service inflates an object stored with Content-Encoding:
-	// gzip, and ignores the range.
-	call.Header().Set("Accept-Encoding", "gzip")
+	call := b.objects.Get(b.cfg.Bucket, r.Key).Context(ctx)
+	if generation != 0 {
+		call.IfGenerationMatch(generation)
+	}
 	if !r.Whole() {
 		call.Header().Set("Range", r.Header())
 	}
@@ -115,11 +119,9 @@ func (b *bucket) Put(ctx context.Context, u driver.Upload, send driver.Sender) (
 	if err != nil {
 		return "", err
 	}
-	var generation int64 // zero means absent
-	if u.Version != "" {
-		if generation, err = generationOf(u.Version); err != nil {
-			return "", err
-		}
+	generation, err := generationOf(u.Version)
+	if err != nil {
+		return "", err
 	}
 	object := &storage.Object{
 		Name: u.Key, Md5Hash: base64.StdEncoding.EncodeToString(body.MD5), Metadata: map[string]string{driver.WriteIDField: u.WriteID},

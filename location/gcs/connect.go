@@ -41,6 +41,7 @@ func complete(cfg driver.Config) driver.Config {
 func connect(ctx context.Context, cfg driver.Config) (driver.Driver, error) {
 	quiet := slog.New(slog.DiscardHandler) // the SDK's debug log holds tokens
 	client := driver.NewClient(new(http.Transport))
+	client.Transport = asStored{client.Transport}
 	if !cfg.Anonymous {
 		creds, err := credentials.DetectDefault(&credentials.DetectOptions{Scopes: []string{storage.DevstorageReadWriteScope}, Logger: quiet})
 		if err != nil {
@@ -63,6 +64,19 @@ func connect(ctx context.Context, cfg driver.Config) (driver.Driver, error) {
 		return nil, driver.Misconfigured.Errorf("the Google client cannot start; check the endpoint and the GOOGLE_* variables")
 	}
 	return &bucket{cfg: cfg, objects: service.Objects}, nil
+}
+
+// asStored keeps the service from inflating an object stored with
+// Content-Encoding: gzip, which would void its size and any range. The SDK
+// refuses this header on a call.
+type asStored struct{ next http.RoundTripper }
+
+func (a asStored) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.Query().Get("alt") == "media" {
+		req = req.Clone(req.Context())
+		req.Header.Set("Accept-Encoding", "gzip")
+	}
+	return a.next.RoundTrip(req)
 }
 
 // signer adds the SDK's cached token to each request. The SDK's own transport

@@ -15,7 +15,7 @@ import (
 // Reason is why a request failed.
 type Reason int
 
-// The reasons. Only the last three are worth another attempt.
+// The reasons.
 const (
 	Misconfigured Reason = iota
 	Denied
@@ -48,6 +48,9 @@ func (r Reason) Is(err error) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && e.Reason == r
 }
+
+// Passing reports whether another attempt could succeed where err failed.
+func Passing(err error) bool { return Throttled.Is(err) || Unreachable.Is(err) || Broken.Is(err) }
 
 // Word returns s if it is a short identifier, such as an error code or a
 // region, and so safe to show or to put in a host name. Otherwise it returns "".
