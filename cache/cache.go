@@ -17,6 +17,8 @@ const (
 	Manifest
 	// Index is a part of an index file.
 	Index
+	// Footer is the metadata at the end of a data file.
+	Footer
 )
 
 func (k Kind) String() string {
@@ -27,6 +29,8 @@ func (k Kind) String() string {
 		return "manifest"
 	case Index:
 		return "index"
+	case Footer:
+		return "footer"
 	}
 	return "kind " + strconv.Itoa(int(k))
 }

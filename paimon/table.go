@@ -18,6 +18,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"chronicle/cache"
 	"chronicle/location"
 )
 
@@ -61,6 +62,11 @@ func (t *Table) cacheURI(path string) string {
 // DataLocation is where a data file lies.
 func (t *Table) DataLocation(f DataFile) *location.Location {
 	return t.root.At(t.key(dataDir + "/" + f.Name))
+}
+
+// FooterKey is the key under which to cache the footer of a data file.
+func (t *Table) FooterKey(f DataFile) cache.Key {
+	return cache.WholeFile(cache.Footer, t.cacheURI(dataDir+"/"+f.Name))
 }
 
 // OpenData reads n bytes of a data file from off, or the rest if n < 0.

@@ -41,6 +41,10 @@ func Read[T any](r io.ReaderAt, size int64, table *trajectory.Table[T], columns 
 func readColumn[T any](chunk parquet.ColumnChunk, table *trajectory.Table[T], column int, rows []T) (err error) {
 	reader := parquet.NewColumnChunkValueReader(chunk)
 	defer func() { err = errors.Join(err, reader.Close()) }()
+	return readValues(reader, table, column, rows)
+}
+
+func readValues[T any](reader parquet.ValueReader, table *trajectory.Table[T], column int, rows []T) error {
 	values := make([]parquet.Value, min(len(rows), 1024))
 	for len(rows) > 0 {
 		n, err := reader.ReadValues(values[:min(len(values), len(rows))])

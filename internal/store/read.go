@@ -1,0 +1,171 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"chronicle/cache"
+	"chronicle/internal/columnar"
+	"chronicle/paimon"
+)
+
+// reader reads the data files of one table by range, committed or not.
+type reader struct {
+	table *paimon.Table
+	bytes cache.Cache
+}
+
+func (s *Store) reader(table string) reader { return reader{s.table(table), s.opts.Bytes} }
+
+// failure is an error of the location, as opposed to one in a file's content.
+type failure struct{ error }
+
+func (r reader) fetch(ctx context.Context, f paimon.DataFile, spans []columnar.Span) ([][]byte, error) {
+	fetched := make([][]byte, len(spans))
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(parallelism)
+	for i, span := range spans {
+		g.Go(func() error {
+			if span.Start < 0 || span.End > f.Size {
+				return fmt.Errorf("bytes %d to %d lie outside the file", span.Start, span.End)
+			}
+			body, err := r.table.OpenData(ctx, f, span.Start, span.Len())
+			if err != nil {
+				return failure{err}
+			}
+			defer func() { _ = body.Close() }()
+			fetched[i] = make([]byte, span.Len())
+			if _, err := io.ReadFull(body, fetched[i]); err != nil {
+				return failure{err}
+			}
+			return nil
+		})
+	}
+	return fetched, g.Wait()
+}
+
+// explain names the file in an error from reading it.
+func (r reader) explain(f paimon.DataFile, err error) error {
+	if failed, ok := err.(failure); ok {
+		return classify(failed.error)
+	} else if err == nil || err == context.Canceled || err == context.DeadlineExceeded {
+		return err
+	}
+	return damaged("%s: %v", r.table.DataLocation(f), err)
+}
+
+// layout returns the tail of a data file, and what it says.
+func (r reader) layout(ctx context.Context, f paimon.DataFile) (*columnar.Layout, []byte, error) {
+	tail, err := cache.Load(ctx, r.bytes, r.table.FooterKey(f), func(ctx context.Context) (cache.Bytes, error) {
+		return columnar.ReadTail(f.Size, func(span columnar.Span) ([]byte, error) {
+			fetched, err := r.fetch(ctx, f, []columnar.Span{span})
+			return fetched[0], err
+		})
+	})
+	if err != nil {
+		return nil, nil, r.explain(f, err)
+	}
+	layout, err := columnar.NewLayout(tail, f.Size)
+	return layout, tail, r.explain(f, err)
+}
+
+// read yields some rows (nil for all) of a data file in order, a row group at a time.
+func (t *table[T]) read(ctx context.Context, r reader, f paimon.DataFile, columns []string, rows []columnar.Span, yield func([]T) error) error {
+	layout, _, err := r.layout(ctx, f)
+	if err != nil {
+		return err
+	}
+	groups := layout.Groups()
+	if len(groups) == 0 || groups[len(groups)-1].End != f.Rows {
+		return r.explain(f, fmt.Errorf("it does not have the %d rows that its manifest gives", f.Rows))
+	}
+	if rows == nil {
+		rows = []columnar.Span{{End: f.Rows}}
+	}
+	fetch := func(spans []columnar.Span) ([][]byte, error) { return r.fetch(ctx, f, spans) }
+	for group := range groups {
+		batch, err := columnar.ReadRows(layout, t.Table, columns, group, rows, fetch)
+		if err != nil {
+			return r.explain(f, err)
+		}
+		if len(batch) == 0 {
+			continue
+		}
+		if err := yield(batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// each yields the rows whose origin keep accepts.
+func (t *table[T]) each(ctx context.Context, s *Store, keep func(originID string) bool, yield func([]T) error) error {
+	files, err := s.files(ctx, t.Name)
+	if err != nil {
+		return err
+	}
+	for _, f := range files {
+		err := t.read(ctx, s.reader(t.Name), f, nil, nil, func(rows []T) error {
+			return yield(slices.DeleteFunc(rows, func(row T) bool { return !keep(originOf(*t.id(&row))) }))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// gather returns the rows that have any of keys, by key, reading only the pages
+// that found names.
+func (t *table[T]) gather(ctx context.Context, s *Store, found *matches, keys []string) (map[string][]T, error) {
+	rows := make(map[string][]T, len(keys))
+	for _, key := range keys {
+		rows[key] = nil
+	}
+	files, spans := found.spans(keys)
+	read := make([][]T, len(files))
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(4)
+	for i, f := range files {
+		g.Go(func() error {
+			var own []string
+			return t.read(ctx, s.reader(t.Name), f, nil, spans[i], func(batch []T) error {
+				for r := range batch {
+					own = t.keys(own[:0], &batch[r])
+					if slices.ContainsFunc(own, func(key string) bool { _, ok := rows[key]; return ok }) {
+						read[i] = append(read[i], batch[r])
+					}
+				}
+				return nil
+			})
+		})
+	}
+	if err := g.Wait(); err != nil {
+		return nil, err
+	}
+	var own []string
+	for _, batch := range read {
+		for r := range batch {
+			own = t.keys(own[:0], &batch[r])
+			for k, key := range own {
+				if held, ok := rows[key]; ok && !slices.Contains(own[:k], key) {
+					rows[key] = append(held, batch[r])
+				}
+			}
+		}
+	}
+	return rows, nil
+}
+
+// find is gather after a look at the index.
+func (t *table[T]) find(ctx context.Context, s *Store, keys []string) (map[string][]T, error) {
+	found, err := s.lookup(ctx, t.Name, keys)
+	if err != nil {
+		return nil, err
+	}
+	return t.gather(ctx, s, found, keys)
+}

@@ -1,0 +1,171 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"chronicle/internal/trajectory"
+)
+
+type superseded struct{ replaced, kept int64 }
+
+// supersede adds to p what makes room for the origins of b that the store has in
+// an earlier state. A stored run goes only if b holds a later state of it.
+// Otherwise it stays, under another id if b needs its own.
+func (w *Writer) supersede(ctx context.Context, b *bundle, p *proposal) (superseded, error) {
+	changed, groups := map[string]claim{}, map[int64]bool{}
+	for _, c := range b.claims {
+		if c.before != nil {
+			changed[c.id], groups[c.state.GroupHash] = c, true
+		}
+	}
+	if len(changed) == 0 {
+		return superseded{}, nil
+	}
+	originIDs := slices.Collect(maps.Keys(changed))
+	if w.opts.Format != Storyline {
+		return superseded{}, fmt.Errorf("the records of %s cannot be superseded", changed[originIDs[0]].path)
+	}
+	stored, err := runsTable.find(ctx, p.head, originIDs)
+	if err != nil {
+		return superseded{}, err
+	}
+	fresh, sessions, err := w.stagedRuns(ctx, b, groups)
+	if err != nil {
+		return superseded{}, err
+	}
+	var sup superseded
+	renames := map[string]string{}
+	for id, c := range changed {
+		// An original id can look like an origin's.
+		old := slices.DeleteFunc(stored[id], func(r trajectory.Run) bool { return originOf(r.DocumentID) != id })
+		gone := replacedRuns(old, fresh[id])
+		taken := map[string]bool{}
+		for _, run := range fresh[id] {
+			taken[run.DocumentID] = true
+		}
+		for i, run := range old {
+			switch {
+			case gone[i], c.duplicate && (run.StepCount == 0 || sessions[session{c.state.GroupHash, run.SessionID}]):
+				renames[run.DocumentID] = ""
+				sup.replaced++
+			case taken[run.DocumentID]:
+				renames[run.DocumentID] = DocumentID(fmt.Sprintf("%s~%d", LooseID(run.DocumentID), p.head.Generation()), id)
+				sup.kept++
+			}
+		}
+	}
+	for _, t := range []anyTable{runsTable, stepsTable, callsTable} {
+		if err := p.rename(ctx, t, renames); err != nil {
+			return sup, err
+		}
+	}
+	renames = map[string]string{}
+	for _, id := range originIDs {
+		renames[id] = ""
+	}
+	return sup, p.rename(ctx, originsTable(), renames)
+}
+
+// session is a session id within one group of files.
+type session struct {
+	group int64
+	id    string
+}
+
+// stagedRuns returns the runs of b that belong to groups, by origin, and their sessions.
+func (w *Writer) stagedRuns(ctx context.Context, b *bundle, groups map[int64]bool) (map[string][]trajectory.Run, map[session]bool, error) {
+	groupOf := map[string]int64{}
+	for _, c := range b.claims {
+		if groups[c.state.GroupHash] {
+			groupOf[c.id] = c.state.GroupHash
+		}
+	}
+	columns := []string{"document_id", "original_id", "session_id", "started_at", "step_count", "title", "own_title", "task_name", "trial_name"}
+	runs, sessions := map[string][]trajectory.Run{}, map[session]bool{}
+	for _, f := range b.table(runsTable.Name).files {
+		err := runsTable.read(ctx, w.reader(runsTable.Name), f, columns, nil, func(rows []trajectory.Run) error {
+			for _, run := range rows {
+				origin := originOf(run.DocumentID)
+				if group, ok := groupOf[origin]; ok {
+					runs[origin] = append(runs[origin], run)
+					sessions[session{group, run.SessionID}] = run.SessionID != ""
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	return runs, sessions, nil
+}
+
+// replacedRuns marks the old runs of an origin of which fresh holds later
+// states. Each fresh run stands for at most one: that of its own document id,
+// else the longest.
+func replacedRuns(old, fresh []trajectory.Run) []bool {
+	gone := make([]bool, len(old))
+	byDocument, byOriginal := map[string]int{}, map[string][]int{}
+	for i := range old {
+		byDocument[old[i].DocumentID] = i
+	}
+	var rest []*trajectory.Run
+	for f := range fresh {
+		if i, ok := byDocument[fresh[f].DocumentID]; ok && isLaterState(&old[i], &fresh[f]) {
+			gone[i] = true
+		} else {
+			rest = append(rest, &fresh[f])
+		}
+	}
+	for i := range old {
+		if !gone[i] {
+			byOriginal[old[i].OriginalID] = append(byOriginal[old[i].OriginalID], i)
+		}
+	}
+	for _, candidates := range byOriginal {
+		slices.SortStableFunc(candidates, func(a, b int) int { return cmp.Compare(old[b].StepCount, old[a].StepCount) })
+	}
+	for _, run := range rest {
+		candidates := byOriginal[run.OriginalID]
+		if at := slices.IndexFunc(candidates, func(i int) bool { return !gone[i] && isLaterState(&old[i], run) }); at >= 0 {
+			gone[candidates[at]] = true
+		}
+	}
+	return gone
+}
+
+// isLaterState reports whether fresh is the same run as old, and says no less.
+func isLaterState(old, fresh *trajectory.Run) bool {
+	if old.OriginalID != fresh.OriginalID || fresh.StepCount < old.StepCount || old.TrialName != "" && fresh.TrialName == "" {
+		return false
+	}
+	if !old.StartedAt.IsZero() {
+		return old.StartedAt.Equal(fresh.StartedAt)
+	}
+	// Without a start the id may be just a file's name, so a title that is the
+	// first prompt has to agree.
+	return old.Title == "" || old.Title == fresh.Title || fresh.OwnTitle || old.TaskName == "" && fresh.TaskName != ""
+}
+
+// rename rewrites the committed files that hold rows with the ids in renames.
+func (p *proposal) rename(ctx context.Context, t anyTable, renames map[string]string) error {
+	ids := slices.Collect(maps.Keys(renames))
+	if len(ids) == 0 {
+		return nil
+	}
+	found, err := p.head.lookup(ctx, t.name(), ids)
+	if err != nil {
+		return err
+	}
+	files, _ := found.spans(ids)
+	return p.rewrite(ctx, t, files, edit{rename: func(id string) string {
+		if to, ok := renames[id]; ok {
+			return to
+		}
+		return id
+	}})
+}

@@ -1,0 +1,280 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"chronicle/internal/fault"
+	"chronicle/location"
+)
+
+// Mode says what a Writer does with a store that exists.
+type Mode uint8
+
+// The modes. Each creates a store where there is nothing.
+const (
+	Create  Mode = iota // refuses it
+	Append              // adds to it
+	Replace             // supersedes all its rows, in one commit
+)
+
+// WriteOptions configure a Writer.
+type WriteOptions struct {
+	Options
+	Mode Mode
+	// Format is Storyline or Records. Columns are the extra ones of the latter.
+	// When appending, the store's own stand in for those that are not given.
+	Format  string
+	Columns []RecordColumn
+	// OriginPrefix begins the URI of every origin that will be claimed. The
+	// writer loads no others.
+	OriginPrefix string
+}
+
+// Writer adds rows to a store. Any number may work on one store at once, in any
+// processes. Its methods are safe for concurrent use, but Commit and Close must
+// wait for the lanes to be idle.
+type Writer struct {
+	loc  *location.Location
+	opts WriteOptions
+
+	committing sync.Mutex
+	head       *Store // the newest generation seen, or nil
+	lineage    string // the one written to; empty until there is one
+	committed  bool
+	seen       map[string]bool // the data files that stored has been loaded from
+
+	mu      sync.Mutex
+	lanes   []*Lane
+	stored  map[uint64]State // by originKey
+	claimed map[uint64]State // and not yet committed
+	outcome Outcome
+}
+
+// Outcome counts what a writer has committed.
+type Outcome struct {
+	Origins int64
+	// Rows counts runs or records, replacements included.
+	Rows int64
+	// Replaced counts the runs that gave way to their later states, and Kept
+	// those that stay beside a different run of the same id.
+	Replaced, Kept int64
+	// Raced counts the origins that another writer imported first.
+	Raced int64
+	// Lag, if not nil, is why other engines do not see the last commit yet. The
+	// next writer makes up for it.
+	Lag error
+}
+
+// NewWriter checks that loc can take a store, and loads what it has imported.
+// It writes nothing.
+func NewWriter(ctx context.Context, loc *location.Location, opts WriteOptions) (*Writer, error) {
+	if err := CheckColumns(opts.Columns); err != nil {
+		return nil, err
+	}
+	w := &Writer{loc: loc, seen: map[string]bool{}, stored: map[uint64]State{}, claimed: map[uint64]State{}}
+	head, err := openTarget(ctx, loc, opts.Options)
+	if err != nil {
+		return nil, err
+	}
+	if head != nil && opts.Mode == Append {
+		if opts.Format == "" {
+			opts.Format = head.Format()
+		}
+		if opts.Columns == nil && opts.Format == head.Format() {
+			opts.Columns = head.RecordColumns()
+		}
+	}
+	if opts.Format == "" {
+		opts.Format = Storyline
+	}
+	w.opts = opts
+	return w, w.follow(ctx, head)
+}
+
+// openTarget returns the store at loc, or nil if nothing would be overwritten by one.
+func openTarget(ctx context.Context, loc *location.Location, opts Options) (*Store, error) {
+	head, err := Open(ctx, loc, opts)
+	if !errors.Is(err, ErrNotStore) {
+		if err != nil {
+			return nil, fault.KindOf(err).Errorf("%s: %w", loc, err)
+		}
+		return head, nil
+	}
+	taken, err := occupied(ctx, loc)
+	if err != nil || !taken {
+		return nil, err
+	}
+	// Another writer may have made its first commit meanwhile.
+	if head, err = Open(ctx, loc, opts); errors.Is(err, ErrNotStore) {
+		return nil, fault.Conflict.Errorf("%s exists and is not a Chronicle store: choose a new or empty folder", loc)
+	}
+	return head, err
+}
+
+// occupied reports whether loc holds more than the files of a first commit that
+// is under way or has failed.
+func occupied(ctx context.Context, loc *location.Location) (bool, error) {
+	if loc.Key != "" {
+		if object, err := loc.Bucket.Stat(ctx, loc.Key); err == nil && object.Kind != location.Folder {
+			return true, nil
+		}
+	}
+	for child, err := range loc.Bucket.List(ctx, loc.Key, "") {
+		if errors.Is(err, location.ErrNotFound) {
+			return false, nil
+		} else if err != nil {
+			return false, err
+		}
+		if name := child.Name(); name != databaseDir && !strings.HasPrefix(name, ".chronicle-") && name != "lost+found" && name != ".DS_Store" {
+			return true, nil
+		}
+	}
+	return hasCommits(ctx, loc)
+}
+
+// follow moves the writer to a newer generation, or refuses it.
+func (w *Writer) follow(ctx context.Context, head *Store) error {
+	w.head = head
+	replacing := w.opts.Mode == Replace && !w.committed
+	switch {
+	case head == nil && w.lineage != "":
+		return fault.Conflict.Errorf("the store %s was removed during the import", w.loc)
+	case head == nil || replacing:
+		return nil
+	case w.opts.Mode == Create && !w.committed:
+		return fault.Conflict.Errorf("the store %s exists: add to it with --append, or start again with --replace", w.loc)
+	case w.lineage != "" && w.lineage != head.current.Lineage:
+		return fault.Conflict.Errorf("the store %s was replaced during the import", w.loc)
+	case head.Format() != w.opts.Format:
+		return fault.Conflict.Errorf("%s is a %s store, and cannot take %s rows", w.loc, head.Format(), w.opts.Format)
+	case !slices.Equal(head.RecordColumns(), w.opts.Columns):
+		return fault.Conflict.Errorf("%s has other extra columns: leave out --column to use them, or use --replace", w.loc)
+	}
+	if err := head.writable(); err != nil {
+		return err
+	}
+	w.lineage = head.current.Lineage
+	return head.origins(ctx, w.opts.OriginPrefix, w.seen, func(o Origin) error {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.stored[originKey(o.ID)] = o.State
+		return nil
+	})
+}
+
+// writable refuses a store whose rows would lose a column by being rewritten.
+func (s *Store) writable() error {
+	for _, t := range s.tables() {
+		known := fieldsOf(t.columns())
+		for _, field := range s.current.Tables[t.name()].Schema.Fields {
+			if field.ID = 0; !slices.Contains(known, field) {
+				return fault.Invalid.Errorf("%s has the column %s.%s, which this version of Chronicle can read past but not write: upgrade Chronicle",
+					s.loc, t.name(), field.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// Format is that of the store being written.
+func (w *Writer) Format() string { return w.opts.Format }
+
+// Columns are the extra columns of the Records store being written.
+func (w *Writer) Columns() []RecordColumn { return w.opts.Columns }
+
+// Head is the newest generation that the writer has seen, or nil.
+func (w *Writer) Head() *Store {
+	w.committing.Lock()
+	defer w.committing.Unlock()
+	return w.head
+}
+
+// Known returns the state in which an origin was last imported or claimed.
+func (w *Writer) Known(originID string) (State, bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if state, ok := w.claimed[originKey(originID)]; ok {
+		return state, true
+	}
+	state, ok := w.stored[originKey(originID)]
+	return state, ok
+}
+
+// claim is an origin whose rows are staged.
+type claim struct {
+	id, path  string
+	state     State
+	before    *State // in the store, when it was claimed
+	duplicate bool
+}
+
+func (w *Writer) claim(o Origin, duplicate bool) (claim, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	c, key := claim{id: o.ID, path: o.Path, state: o.State, duplicate: duplicate}, originKey(o.ID)
+	if _, twice := w.claimed[key]; twice {
+		return c, fault.Conflict.Errorf("the input holds %s twice", o.URI)
+	}
+	if before, ok := w.stored[key]; ok {
+		c.before = &before
+	}
+	w.claimed[key] = o.State
+	return c, nil
+}
+
+// NewLane adds a lane to the writer.
+func (w *Writer) NewLane() *Lane {
+	l := &Lane{
+		writer:  w,
+		runs:    runsTable.newSink(tableAt(w.loc, runsTable.Name)),
+		steps:   stepsTable.newSink(tableAt(w.loc, stepsTable.Name)),
+		calls:   callsTable.newSink(tableAt(w.loc, callsTable.Name)),
+		records: recordsTable(w.opts.Columns).newSink(tableAt(w.loc, recordsName)),
+		origins: originsTable().newSink(tableAt(w.loc, originsName)),
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.lanes = append(w.lanes, l)
+	return l
+}
+
+// Commit publishes the parts that were kept. With nothing to add to a store that
+// exists, it makes no generation. After an error the writer is of no more use.
+func (w *Writer) Commit(ctx context.Context) (Outcome, error) {
+	err := w.commit(ctx, w.lanes)
+	return w.outcome, err
+}
+
+// Close deletes what has not been committed.
+func (w *Writer) Close(ctx context.Context) {
+	for _, l := range w.lanes {
+		for _, s := range l.sinks() {
+			s.discard(ctx)
+		}
+	}
+	// Appending writers may share the folders before there is a store.
+	if root, ok := w.loc.LocalPath(w.loc.Key); ok && w.head == nil && w.opts.Mode != Append {
+		removeEmptyFolders(root + string(os.PathSeparator) + databaseDir)
+	}
+}
+
+func removeEmptyFolders(dir string) {
+	children, _ := os.ReadDir(dir)
+	for _, child := range children {
+		if child.IsDir() {
+			removeEmptyFolders(dir + string(os.PathSeparator) + child.Name())
+		}
+	}
+	if children != nil {
+		_ = os.Remove(dir)
+	}
+}
+
+func newID() string { return strings.ReplaceAll(uuid.NewString(), "-", "") }
