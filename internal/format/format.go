@@ -3,11 +3,16 @@
 package format
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"path"
 	"strings"
 
+	"chronicle/internal/format/build"
+	"chronicle/internal/format/openai"
+	"chronicle/internal/format/scan"
 	"chronicle/internal/trajectory"
 )
 
@@ -16,14 +21,10 @@ import (
 const Version = 1
 
 // ErrTruncated marks a JSON document that ends early, which a writer may yet finish.
-var ErrTruncated = errors.New("the document ends early")
+var ErrTruncated = scan.ErrTruncated
 
 // Limits bound what one source may cost, after decompression.
-type Limits struct {
-	SourceBytes int64 // --max-source-bytes
-	RecordBytes int64 // --max-record-bytes
-	Depth       int   // --max-depth
-}
+type Limits = scan.Limits
 
 // DefaultLimits returns the documented defaults.
 func DefaultLimits() Limits {
@@ -52,7 +53,49 @@ type Sink func(*trajectory.Batch) error
 // Read and sink are wrapped; bad content is fault.Invalid, and a limit is
 // fault.Limit. Errors give the line or offset, and callers add the file.
 func Decode(ctx context.Context, in Input, sink Sink) (trajectory.Summary, error) {
-	return trajectory.Summary{Root: -1, Skipped: "no decoder"}, nil
+	name := strings.ToValidUTF8(TrimCompression(in.Name), "\uFFFD")
+	out := build.NewOutput(strings.TrimSuffix(name, path.Ext(name)), sink)
+	defer out.Release()
+
+	err := decode(ctx, in, name, out)
+	if skip, ok := errors.AsType[build.Skip](err); ok {
+		return trajectory.Summary{Root: -1, Format: out.Summary.Format, Skipped: string(skip)}, nil
+	} else if err != nil {
+		return trajectory.Summary{Root: -1, Format: out.Summary.Format}, err
+	}
+	if summary := out.Summary; summary.Runs == 0 {
+		// No format is named, or every query would report a log that has only begun.
+		reason := "no trajectory: a " + summary.Format + " file without any run"
+		return trajectory.Summary{Root: -1, Skipped: reason, DamagedLines: summary.DamagedLines}, nil
+	}
+	return out.Summary, nil
+}
+
+func decode(ctx context.Context, in Input, name string, out *build.Output) error {
+	stream, err := scan.Open(ctx, scan.Source{
+		Open:    func() (io.ReadCloser, error) { return openText(in) },
+		Lines:   hasSuffixFold(name, ".jsonl") || hasSuffixFold(name, ".ndjson"),
+		Wrapper: openai.RowsMember,
+		Limits:  cmp.Or(in.Limits, DefaultLimits()),
+	})
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+
+	known, err := recognize(stream, name)
+	if known != nil {
+		out.Summary.Format = known.name
+	}
+	if err != nil {
+		return err
+	}
+	stream.Accept = known.match
+	if err := known.decode(stream, out); err != nil {
+		return err
+	}
+	out.Summary.DamagedLines = stream.Damaged()
+	return out.Flush()
 }
 
 // TrimCompression returns name without its .gz or .zst suffix, in any case.

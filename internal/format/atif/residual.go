@@ -1,0 +1,122 @@
+package atif
+
+import (
+	"strings"
+
+	"chronicle/internal/format/scan"
+)
+
+// A residual is the row's object in the file, less the members that columns
+// hold. Members of our own say how to put those back. Their names begin with
+// one "$", and a name of the file's that begins so gets a second. Stores keep
+// residuals, so these names and bits never change.
+const (
+	heldKey     = "$"         // the sum of the bits below
+	parentKey   = "$parent"   // of an embedded run: the Ordinal of the run that holds it
+	agentKey    = "$agent"    // the agent without its tool definitions
+	childrenKey = "$children" // subagent_trajectories, with {} for each run
+	resultsKey  = "$results"  // observation.results, each a residual
+	aroundKey   = "$around"   // the other members of the observation
+
+	// The text of results lies in the call's result or the step's observation,
+	// in order and one piece a line. These give each piece's length in bytes.
+	callKey  = "$call"  // the index of the result's call, if it has one
+	textKey  = "$text"  // a string: content, a part's text, or a call's own result
+	jsonKey  = "$json"  // the same, for another value as JSON
+	partsKey = "$parts" // content as a list, each part a residual
+	emptyKey = "$empty" // an empty piece that stands for parts without text
+)
+
+// The members that a column holds exactly as the file has them.
+const (
+	heldID = 1 << iota // step_id, tool_call_id or source_call_id
+	heldName
+	heldBody // message or arguments
+	heldExtra
+	heldMetrics // metrics or final_metrics
+	heldSteps   // steps or tool_calls
+	heldSource
+	heldReasoning
+	heldCopied
+
+	// plainCall is a call that needs no residual.
+	plainCall = heldID | heldName | heldBody
+)
+
+// residual writes one.
+type residual struct {
+	scan.Writer
+	held int64
+}
+
+func (w *residual) begin() {
+	w.held = 0
+	w.Open('{')
+}
+
+func (w *residual) hold(member int64) { w.held |= member }
+
+func (w *residual) keep(name string, v scan.Value) {
+	if strings.HasPrefix(name, "$") {
+		name = "$" + name
+	}
+	w.Name(name).Copy(v)
+}
+
+func (w *residual) keepAllBut(object scan.Value, but string) {
+	for name, v := range object.Members() {
+		if name != but || but == "" {
+			w.keep(name, v)
+		}
+	}
+}
+
+func (w *residual) end() *residual {
+	w.Name(heldKey).Number(w.held).Close('}')
+	return w
+}
+
+// restore writes the members that a residual kept as they were.
+func restore(w *scan.Writer, rest scan.Value) {
+	for name, v := range rest.Members() {
+		if !strings.HasPrefix(name, "$") {
+			w.Name(name).Copy(v)
+		} else if strings.HasPrefix(name, "$$") {
+			w.Name(name[1:]).Copy(v)
+		}
+	}
+}
+
+// pieces is text made of pieces, one a line.
+type pieces struct {
+	first string // nearly always the only one
+	more  []string
+	any   bool
+}
+
+func (p *pieces) add(text string) int64 {
+	switch {
+	case !p.any:
+		p.first, p.any = text, true
+	case p.more == nil:
+		p.more = []string{p.first, text}
+	default:
+		p.more = append(p.more, text)
+	}
+	return int64(len(text))
+}
+
+func (p *pieces) String() string {
+	if p.more != nil {
+		return strings.Join(p.more, "\n")
+	}
+	return p.first
+}
+
+// cut takes the next piece, of n bytes, off text.
+func cut(text *string, n int64) string {
+	n = min(max(n, 0), int64(len(*text)))
+	piece := (*text)[:n]
+	*text = strings.TrimPrefix((*text)[n:], "\n")
+	return piece
+}

@@ -1,0 +1,143 @@
+package atif
+
+import (
+	"cmp"
+
+	"chronicle/internal/format/build"
+	"chronicle/internal/format/scan"
+	"chronicle/internal/trajectory"
+)
+
+func (d *decoder) step(r *build.Run, v scan.Value, meter *Meter) {
+	var step trajectory.Step
+	var f build.Fields
+	var ownID trajectory.Opt[int64]
+	var id, calls, observation, extra, metrics scan.Value
+	w := &d.rest
+	w.Reset()
+	w.begin()
+	step.Source = build.System
+
+	for name, member := range v.Members() {
+		var held int64
+		switch name {
+		case "step_id":
+			id = member
+			continue
+		case "observation":
+			observation = member
+			continue
+		case "extra":
+			extra = member
+			continue
+		case "timestamp":
+			if step.Timestamp = member.Time(); step.Timestamp.IsZero() {
+				f.Odd(name, member)
+			}
+		case "source":
+			var known bool
+			if step.Source, known = build.Source(member.Peek()); !known {
+				f.Odd(name, member)
+			} else if step.Source == member.Peek() {
+				held = heldSource
+			}
+		case "message":
+			if step.Message = build.Text(member); member.Kind() != scan.String {
+				step.MessageParts = member.JSON()
+				f.Of(scan.Array, name, member)
+			}
+			held = heldIf(member.Exists(), heldBody)
+		case "reasoning_content":
+			step.ReasoningContent = f.Of(scan.String, name, member).Str()
+			held = heldIf(member.Kind() == scan.String, heldReasoning)
+		case "model_name":
+			step.ModelName = f.Of(scan.String, name, member).Str()
+			held = heldIf(member.Kind() == scan.String, heldName)
+		case "is_copied_context":
+			step.IsCopiedContext = f.Of(scan.Bool, name, member).True()
+			held = heldIf(member.Kind() == scan.Bool, heldCopied)
+		case "metrics":
+			metrics, step.Metrics = f.Of(scan.Object, name, member), member.JSON()
+			held = heldIf(member.Exists(), heldMetrics)
+		case "tool_calls":
+			calls = f.Of(scan.Array, name, member)
+			if held = heldIf(allObjects(member), heldSteps); held == 0 {
+				f.Odd(name, member)
+			}
+		}
+		if w.hold(held); held == 0 {
+			w.keep(name, member)
+		}
+	}
+
+	if ownID = id.Int(); !ownID.Valid {
+		f.Odd("step_id", id)
+	}
+	if step.StepID = r.StepID(ownID); ownID == trajectory.Some(step.StepID) {
+		w.hold(heldID)
+	} else if id.Kind() != scan.Missing {
+		w.keep("step_id", id)
+	}
+	meter.Read(&step, &f, metrics)
+	d.readCalls(calls)
+	step.Observation = d.readObservation(&f, observation)
+	if extra.Kind() == scan.Object {
+		ReadExtra(&step, extra)
+		r.Project = cmp.Or(r.Project, extra.Get("cwd").Str())
+		if len(d.calls) == 1 {
+			ReadHarborFlag(&d.calls[0].ToolCall, extra, d.calls[0].result.first)
+		}
+	}
+	step.IsInjected = step.Source == build.User && (step.IsInjected || build.Injected(step.Message))
+
+	if extra.Exists() && f.Clean() {
+		w.hold(heldExtra)
+	} else if extra.Kind() != scan.Missing {
+		w.keep("extra", extra)
+	}
+	step.Extra = f.Extra(extra.JSON())
+	step.Residual = v.Keep(w.end().Bytes)
+
+	d.rows = d.rows[:0]
+	for i := range d.calls {
+		c := &d.calls[i]
+		c.Result = trajectory.Opt[string]{V: c.result.String(), Valid: c.result.any}
+		d.rows = append(d.rows, c.ToolCall)
+	}
+	r.Add(&step, d.rows)
+}
+
+// ReadExtra fills the columns that converters keep in a step's extra.
+func ReadExtra(step *trajectory.Step, extra scan.Value) {
+	step.StopReason = extra.Any("stop_reason", "finish_reason").Str()
+	step.ResponseID = extra.Get("response_id").Str()
+	step.GitBranch = extra.Get("git_branch").Str()
+	step.IsInjected = extra.Get("is_injected").True()
+}
+
+// ReadHarborFlag reads what Harbor's converter for Claude Code, which makes a
+// step of each call, says of its result in the step's extra. There, no flag
+// means no error.
+func ReadHarborFlag(c *trajectory.ToolCall, extra scan.Value, result string) {
+	if flag := extra.Get("tool_result_is_error"); !c.IsError.Valid && (flag.Kind() == scan.Bool || extra.Has("tool_result_metadata")) {
+		if c.IsError = trajectory.Some(flag.True()); flag.True() {
+			c.ExitCode = cmp.Or(c.ExitCode, build.NumberAfter(result, "Exit code "))
+		}
+	}
+}
+
+func heldIf(held bool, member int64) int64 {
+	if held {
+		return member
+	}
+	return 0
+}
+
+func allObjects(list scan.Value) bool {
+	for item := range list.Items() {
+		if item.Kind() != scan.Object {
+			return false
+		}
+	}
+	return list.Kind() == scan.Array
+}

@@ -1,0 +1,112 @@
+// Package build turns what a decoder reads into rows, by the rules that all
+// formats share: keys, counts, sums, titles and models.
+package build
+
+import (
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+
+	"chronicle/internal/trajectory"
+)
+
+// A batch is sent once it holds about this many bytes.
+const batchBytes = 2 << 20
+
+// rowBytes is about what a row takes without its text.
+const rowBytes = 400
+
+// Skip is the reason why a file holds no runs. A decoder returns it as an
+// error, before it has added any row.
+type Skip string
+
+func (s Skip) Error() string { return string(s) }
+
+// Output collects the rows of one file.
+type Output struct {
+	Summary trajectory.Summary
+	// Stem is the file's name without its suffixes: the id of a run that has none.
+	Stem string
+
+	sink  func(*trajectory.Batch) error
+	batch *trajectory.Batch
+	bytes int
+	err   error
+
+	ids      map[uint64]uint32 // hash of an original id: the highest number given out
+	ordinals int64
+
+	open      []*Run // the runs that hold steps back
+	held      int    // the bytes that they hold
+	nextSpill int
+}
+
+var batches = sync.Pool{New: func() any { return new(trajectory.Batch) }}
+
+// NewOutput returns an Output that sends its rows to sink.
+func NewOutput(stem string, sink func(*trajectory.Batch) error) *Output {
+	return &Output{
+		Summary: trajectory.Summary{Root: -1}, Stem: stem,
+		sink: sink, batch: batches.Get().(*trajectory.Batch), ids: map[uint64]uint32{}, nextSpill: spillBytes,
+	}
+}
+
+// Flush sends the finished rows, and returns the sink's first error. Rows that
+// alias a record must be flushed before the next one is read.
+func (o *Output) Flush() error {
+	if o.bytes > 0 && o.err == nil {
+		o.err = o.sink(o.batch)
+	}
+	o.drop()
+	return o.err
+}
+
+// Release gives up o's memory, and any rows that were not flushed.
+func (o *Output) Release() {
+	o.drop()
+	batches.Put(o.batch)
+}
+
+func (o *Output) drop() {
+	b := o.batch
+	clear(b.Runs)
+	clear(b.Steps)
+	clear(b.Calls)
+	b.Runs, b.Steps, b.Calls, o.bytes = b.Runs[:0], b.Steps[:0], b.Calls[:0], 0
+}
+
+func (o *Output) added(bytes int) {
+	if o.bytes += rowBytes + bytes; o.bytes >= batchBytes {
+		_ = o.Flush() // the next Flush returns the error again
+	}
+}
+
+// documentID returns id, with #2, #3 and so on for repeats. Only hashes of the
+// distinct ids are kept, since a file may hold millions of runs.
+func (o *Output) documentID(id string) string {
+	key := xxh3.HashString(id)
+	n := o.ids[key]
+	if n == 0 && o.generated(id) {
+		n = 1
+	}
+	for n++; n > 1; n++ {
+		if numbered := id + "#" + strconv.Itoa(int(n)); o.ids[xxh3.HashString(numbered)] == 0 {
+			id = numbered
+			break
+		}
+	}
+	o.ids[key] = n
+	return id
+}
+
+// generated reports whether documentID has made id out of another.
+func (o *Output) generated(id string) bool {
+	i := strings.LastIndexByte(id, '#')
+	if i < 0 {
+		return false
+	}
+	n, err := strconv.ParseUint(id[i+1:], 10, 32)
+	return err == nil && n > 1 && uint32(n) <= o.ids[xxh3.HashString(id[:i])]
+}

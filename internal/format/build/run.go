@@ -1,0 +1,209 @@
+package build
+
+import (
+	"cmp"
+	"math"
+	"strings"
+	"time"
+
+	"chronicle/internal/trajectory"
+)
+
+// Run is a run being read. The decoder fills in the row's own fields, those
+// that steps repeat before the first step is sent, and End derives the rest.
+type Run struct {
+	trajectory.Run
+
+	out      *Output
+	named    bool
+	prompt   string // the title, if there is no better
+	steps    int64
+	stepIDs  stepIDs
+	models   map[string]int
+	topModel string
+	copiedAt time.Time
+
+	heldSteps
+}
+
+// Begin starts a run.
+func (o *Output) Begin() *Run {
+	return &Run{Run: trajectory.Run{Format: o.Summary.Format}, out: o}
+}
+
+// name fixes the run's keys.
+func (r *Run) name() {
+	if r.named {
+		return
+	}
+	o := r.out
+	r.OriginalID = cmp.Or(r.OriginalID, r.SessionID, o.Stem)
+	r.DocumentID, r.Ordinal, r.named = o.documentID(r.OriginalID), o.ordinals, true
+	o.ordinals++
+}
+
+// Named reports whether rows were sent, so that the run's ids must not change.
+func (r *Run) Named() bool { return r.named }
+
+// StepID gives the next step its id: the file's own unless that is taken.
+func (r *Run) StepID(own trajectory.Opt[int64]) int64 { return r.stepIDs.take(own) }
+
+// Add sends a finished step, which has its StepID, and its calls.
+func (r *Run) Add(step *trajectory.Step, calls []trajectory.ToolCall) {
+	r.name()
+	step.DocumentID, step.SessionID, step.RunID, step.TurnOrdinal = r.DocumentID, r.SessionID, r.RunID, r.steps
+	r.steps++
+	if step.ModelName != Synthetic {
+		step.Model = trajectory.BareModel(step.ModelName)
+	}
+	if step.IsCopiedContext {
+		step.Usage, step.LongCacheWriteTokens = trajectory.Usage{}, trajectory.Opt[int64]{}
+		r.copiedAt = cmp.Or(r.copiedAt, step.Timestamp)
+	} else {
+		r.count(step, len(calls))
+	}
+
+	o := r.out
+	o.Summary.Steps++
+	o.Summary.Calls += int64(len(calls))
+	o.batch.Steps = append(o.batch.Steps, *step)
+	bytes := len(step.Message) + len(step.MessageParts) + len(step.ReasoningContent) + len(step.Observation) +
+		len(step.Metrics) + len(step.Extra) + len(step.Residual)
+	for i := range calls {
+		call := &calls[i]
+		call.DocumentID, call.SessionID, call.RunID = r.DocumentID, r.SessionID, r.RunID
+		call.StepID, call.CallIndex, call.IsCopiedContext = step.StepID, int64(i), step.IsCopiedContext
+		if !call.IsError.Valid && call.ExitCode.Valid {
+			call.IsError = trajectory.Some(call.ExitCode.V != 0)
+		}
+		bytes += rowBytes + len(call.Arguments) + len(call.Result.V) + len(call.Extra)
+	}
+	o.batch.Calls = append(o.batch.Calls, calls...)
+	o.added(bytes)
+}
+
+// count adds one of the run's own steps to its figures.
+func (r *Run) count(step *trajectory.Step, calls int) {
+	r.StepCount++
+	r.ToolCallCount += int64(calls)
+	r.InputTokens = Sum(r.InputTokens, step.InputTokens)
+	r.OutputTokens = Sum(r.OutputTokens, step.OutputTokens)
+	r.CachedTokens = Sum(r.CachedTokens, step.CachedTokens)
+	r.CacheWriteTokens = Sum(r.CacheWriteTokens, step.CacheWriteTokens)
+	if cost := r.CostUSD.V + step.CostUSD.V; step.CostUSD.Valid && !math.IsInf(cost, 0) {
+		r.CostUSD = trajectory.Some(cost)
+	}
+	r.Saw(step.Timestamp)
+	r.GitBranch = cmp.Or(r.GitBranch, step.GitBranch)
+	if step.Source == User && !step.IsInjected {
+		r.Prompt(step.Message)
+	}
+	if model := step.ModelName; step.Model != "" && r.AgentModelName == "" {
+		if r.models == nil {
+			r.models = map[string]int{}
+		}
+		if r.models[model]++; r.models[model] > r.models[r.topModel] {
+			r.topModel = model
+		}
+	}
+}
+
+// Saw widens the run's span of time to take in t, unless t is zero.
+func (r *Run) Saw(t time.Time) {
+	if t.IsZero() {
+		return
+	}
+	if r.StartedAt.IsZero() || t.Before(r.StartedAt) {
+		r.StartedAt = t
+	}
+	if t.After(r.FinishedAt) {
+		r.FinishedAt = t
+	}
+}
+
+// Prompt offers text that the user wrote. The first gives the title of a run
+// that has no other.
+func (r *Run) Prompt(text string) {
+	if r.prompt == "" {
+		r.prompt = headline(text)
+	}
+}
+
+// Totals supplies the file's own totals, for the figures that no step holds.
+// It is called after the last step.
+func (r *Run) Totals(totals trajectory.Usage) {
+	r.release(len(r.queue))
+	cost := r.CostUSD
+	if !r.InputTokens.Valid && !r.OutputTokens.Valid && !r.CachedTokens.Valid {
+		r.Usage = totals
+		r.TokensFromTotals = totals.InputTokens.Valid || totals.OutputTokens.Valid || totals.CachedTokens.Valid
+	}
+	if r.CostUSD = cost; !cost.Valid {
+		r.CostUSD, r.CostFromTotals = totals.CostUSD, totals.CostUSD.Valid
+	}
+}
+
+// End sends the steps still held and the run's own row.
+func (r *Run) End() {
+	r.release(len(r.queue))
+	r.name()
+	if r.AgentModelName == "" || r.AgentModelName == Synthetic {
+		r.AgentModelName = r.topModel
+	}
+	r.Model = trajectory.BareModel(r.AgentModelName)
+	r.AgentID = cmp.Or(r.AgentID, r.AgentName)
+	r.OwnTitle = r.Title != ""
+	r.Title = cmp.Or(r.Title, r.TaskName, r.prompt)
+	if r.StartedAt.IsZero() {
+		r.Saw(r.copiedAt)
+	}
+
+	o := r.out
+	root := o.Summary.Root < 0 && !r.IsSubagent && !r.IsContinuation
+	if root {
+		o.Summary.Root = r.Ordinal
+	}
+	if root || o.Summary.Runs == 0 {
+		o.Summary.SessionID = strings.Clone(r.SessionID)
+	}
+	o.Summary.Runs++
+	o.batch.Runs = append(o.batch.Runs, r.Run)
+	o.added(len(r.ToolDefinitions) + len(r.Extra) + len(r.Residual))
+}
+
+// Sum adds two counts, either of which may be unknown. It stops at the
+// largest count rather than wrap around.
+func Sum(a, b trajectory.Opt[int64]) trajectory.Opt[int64] {
+	sum := a.V + b.V
+	if a.V > 0 && b.V > 0 && sum < 0 {
+		sum = math.MaxInt64
+	}
+	return trajectory.Opt[int64]{V: sum, Valid: a.Valid || b.Valid}
+}
+
+// stepIDs hands out ids that are unique in a run. While they only rise by one,
+// as nearly all do, a range stands for them.
+type stepIDs struct {
+	any              bool
+	first, last, top int64
+	others           map[int64]bool
+}
+
+func (s *stepIDs) take(own trajectory.Opt[int64]) int64 {
+	id := own.V
+	if !own.Valid || s.any && (s.first <= id && id <= s.last || s.others[id]) {
+		id = s.top + 1
+	}
+	switch {
+	case !s.any:
+		s.any, s.first, s.last, s.top = true, id, id, id
+	case id == s.last+1:
+		s.last = id
+	case s.others == nil:
+		s.others = map[int64]bool{id: true}
+	default:
+		s.others[id] = true
+	}
+	s.top = max(s.top, id)
+	return id
+}

@@ -1,0 +1,153 @@
+package build
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"chronicle/internal/format/scan"
+	"chronicle/internal/trajectory"
+)
+
+// The sources of a step.
+const (
+	System = "system"
+	User   = "user"
+	Agent  = "agent"
+)
+
+// Synthetic is the model that Claude Code names on a message it made itself.
+const Synthetic = "<synthetic>"
+
+// Source maps a role to a source. An unknown role is System, and not known.
+func Source(role string) (source string, known bool) {
+	switch strings.ToLower(role) {
+	case "agent", "assistant", "model", "ai":
+		return Agent, true
+	case "user", "human":
+		return User, true
+	case "system", "developer":
+		return System, true
+	}
+	return System, false
+}
+
+// Text returns the text of a message or a result: a string, the text parts of
+// a list, one a line, or anything else as JSON.
+func Text(content scan.Value) string {
+	switch content.Kind() {
+	case scan.String:
+		return content.Str()
+	case scan.Array:
+		var texts []string
+		for part := range content.Items() {
+			if text := PartText(part); text.Exists() {
+				texts = append(texts, text.Str())
+			} else if part.Get("type").Kind() != scan.String {
+				return string(content.JSON()) // a list of data, not of parts
+			}
+		}
+		return strings.Join(texts, "\n")
+	}
+	if text := PartText(content); text.Exists() && content.Has("type") {
+		return text.Str()
+	}
+	return string(content.JSON())
+}
+
+// PartText returns the string that a part is or holds, if any.
+func PartText(part scan.Value) scan.Value {
+	if part.Kind() == scan.Object {
+		part = part.Any("text", "refusal")
+	}
+	if part.Kind() != scan.String {
+		return scan.Value{}
+	}
+	return part
+}
+
+// Content gives the step a message, and keeps its parts unless all are text.
+func (s *Step) Content(content scan.Value) {
+	s.Say(Text(content))
+	plain := content.Kind() == scan.String || content.Kind() == scan.Array
+	for part := range content.Items() {
+		plain = plain && PartText(part).Exists()
+	}
+	if !plain {
+		s.MessageParts = content.JSON()
+		s.Charge(len(s.MessageParts))
+	}
+}
+
+// Arguments returns a call's arguments, which APIs write as JSON in a string.
+// A string that holds no object or array stays a string.
+func Arguments(v scan.Value) trajectory.JSON {
+	if inner := scan.Parse(v.Peek()); inner.Kind() >= scan.Object {
+		return inner.JSON()
+	}
+	return v.JSON()
+}
+
+// harnessText lists how the text begins that Claude Code and Codex put in the
+// user's mouth. Converters carry it into other formats.
+var harnessText = [...]string{
+	"<system-reminder>", "<command-name>", "<command-message>", "<local-command-", "<bash-input>", "<bash-stdout>",
+	"<bash-stderr>", "<ide_", "<task-notification>", "<user-prompt-submit-hook>", "[Request interrupted by user",
+	"Caveat: The messages below were generated", "This session is being continued from a previous conversation",
+
+	"<environment_context>", "<user_instructions>", "<user_shell_command>", "<user_action>", "<turn_aborted>",
+	"<subagent_notification>", "<skill>", "<recommended_plugins>", "# AGENTS.md instructions",
+}
+
+// Injected reports whether a harness wrote this text of a user message.
+func Injected(text string) bool {
+	text = strings.TrimSpace(text)
+	for _, start := range harnessText {
+		if strings.HasPrefix(text, start) {
+			return true
+		}
+	}
+	return false
+}
+
+// Prompted gives a user step its message. The step is injected if it was marked
+// so, or if the harness wrote every part; else it may give the run its title.
+func (s *Step) Prompted(content scan.Value) {
+	s.Content(content)
+	if s.IsInjected || len(s.Texts) == 0 {
+		return
+	}
+	texts := []string{s.Texts[0]}
+	if content.Len() > 1 && content.Kind() == scan.Array {
+		texts = nil
+		for part := range content.Items() {
+			if text := PartText(part).Peek(); text != "" {
+				texts = append(texts, text)
+			}
+		}
+	}
+	own := slices.IndexFunc(texts, func(text string) bool { return !Injected(text) })
+	if s.IsInjected = own < 0 && len(texts) > 0; own >= 0 && !s.IsCopiedContext {
+		s.run.Prompt(texts[own])
+	}
+}
+
+const titleRunes = 100
+
+// headline returns the start of text, on one line.
+func headline(text string) string {
+	var title []rune
+	for _, r := range text {
+		if unicode.IsSpace(r) || unicode.IsControl(r) {
+			if len(title) == 0 || title[len(title)-1] == ' ' {
+				continue
+			}
+			r = ' '
+		}
+		if len(title) >= titleRunes && r != ' ' {
+			return strings.TrimSpace(string(title[:titleRunes-1])) + "…"
+		}
+		title = append(title, r)
+	}
+	return strings.TrimSpace(string(title))
+}

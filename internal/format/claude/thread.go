@@ -1,0 +1,209 @@
+package claude
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"chronicle/internal/format/build"
+	"chronicle/internal/format/scan"
+	"chronicle/internal/trajectory"
+)
+
+// thread is the session itself or one subagent.
+type thread struct {
+	*build.Run
+	log   *log
+	spoke bool // it has a user or assistant line
+}
+
+// entry is a line being read.
+type entry struct {
+	scan.Value
+	fields build.Fields
+	at     time.Time
+	branch scan.Value
+	copied bool
+	// repeated says that the log had this very line before, as when a session
+	// is resumed into its own file.
+	repeated bool
+}
+
+// line reads v. Its envelope is v itself, or the progress line that holds it.
+func (t *thread) line(kind string, v, envelope scan.Value) {
+	e := &entry{Value: v, branch: envelope.Get("gitBranch"), copied: envelope.Get("forkedFrom").Exists()}
+	if e.at = e.fields.Time(v, "timestamp"); e.at.IsZero() {
+		e.at = envelope.Get("timestamp").Time()
+	}
+	if t.Project == "" {
+		t.Project = e.fields.Str(envelope, "cwd")
+	}
+	if version := envelope.Get("version"); version.Raw() != t.AgentVersion {
+		t.AgentVersion = cmp.Or(version.ID(), t.AgentVersion)
+	}
+	content := v.Get("message").Get("content").Or(v.Get("content"))
+	if message := v.Get("message"); message.Kind() != scan.Object {
+		content = message.Or(content)
+	}
+	if uuid := v.Get("uuid").Peek(); uuid != "" {
+		line := xxh3.HashString(uuid) + uint64(e.at.UnixMicro())
+		e.repeated = !t.log.seen.add(t.hash(content.Raw(), line))
+	}
+
+	var step *build.Step
+	switch {
+	case kind == "assistant":
+		t.spoke, step = true, t.assistant(e, content)
+	case e.repeated:
+	case kind == "user":
+		t.spoke, step = true, t.user(e, content)
+	case kind == "system" && content.Peek() != "":
+		step = t.open(build.System, e)
+		step.Say(content.Str())
+		step.Extra = build.Pick(v, "subtype", "level", "compactMetadata")
+	case kind == "attachment" && v.Get("attachment").Get("type").Peek() == "queued_command":
+		// What the user typed while the agent was at work.
+		step = t.open(build.User, e)
+		step.Prompted(v.Get("attachment").Get("prompt"))
+	}
+	if step != nil {
+		step.Extra = e.fields.Extra(step.Extra)
+		if !e.copied {
+			t.Saw(e.at)
+		}
+	}
+}
+
+// hash is a hash of text that is particular to the thread.
+func (t *thread) hash(text string, seed uint64) uint64 {
+	return xxh3.HashStringSeed(text, seed^xxh3.HashString(t.AgentID))
+}
+
+func (t *thread) open(source string, e *entry) *build.Step {
+	s := t.Open(source, e.at)
+	s.GitBranch, s.IsCopiedContext = e.branch.Str(), e.copied
+	return s
+}
+
+// user reads a prompt, results of calls, or both. It returns the step that
+// stands for the line.
+func (t *thread) user(e *entry, content scan.Value) *build.Step {
+	results := 0
+	for block := range content.Items() {
+		if isResult(block) {
+			t.result(e, block)
+			results++
+		}
+	}
+	if results > 0 && results == content.Len() {
+		return t.Last()
+	}
+	if results > 0 {
+		var others scan.Writer
+		others.Open('[')
+		for block := range content.Items() {
+			if !isResult(block) {
+				others.Copy(block)
+			}
+		}
+		content = scan.Parse(others.Close(']').JSON())
+	}
+	s := t.open(build.User, e)
+	s.IsInjected = e.Get("isMeta").True() || e.Get("isCompactSummary").True()
+	if content.Kind() != scan.String {
+		e.fields.Of(scan.Array, "content", content)
+	}
+	s.Prompted(content)
+	return s
+}
+
+func isResult(block scan.Value) bool {
+	return strings.HasSuffix(block.Get("type").Peek(), "tool_result")
+}
+
+func (t *thread) result(e *entry, block scan.Value) {
+	text := build.Text(block.Get("content"))
+	c := t.Answer(block.Get("tool_use_id").ID(), text, e.at)
+	if c == nil {
+		return
+	}
+	failed := e.fields.Get(scan.Bool, block, "is_error").True()
+	if c.IsError = trajectory.Some(failed); failed {
+		c.ExitCode = build.NumberAfter(text, "Exit code ")
+	}
+	details := e.Get("toolUseResult")
+	c.Duration = details.Any("durationMs", "totalDurationMs").Scaled(1)
+	c.Elapsed(e.at)
+	if agent := details.Get("agentId").Peek(); agent != "" {
+		var w scan.Writer
+		c.Extra = w.Open('{').Str("subagent_session_id", agent).Close('}').JSON()
+	}
+}
+
+// assistant reads one of the lines of a model call.
+func (t *thread) assistant(e *entry, content scan.Value) *build.Step {
+	message := e.Get("message")
+	id := e.fields.ID(message, "id")
+	s := t.Response(id)
+	if s == nil {
+		if e.repeated {
+			return nil
+		}
+		s = t.open(build.Agent, e)
+		// If the call's first lines have been sent, so has its usage.
+		if id == "" || t.log.seen.add(t.hash(id, 0)) {
+			s.Respond(id)
+		} else {
+			message = scan.Value{}
+		}
+	}
+	if s.ModelName == "" {
+		s.ModelName = e.fields.Str(message, "model")
+	}
+	s.StopReason = cmp.Or(e.fields.Str(message, "stop_reason"), s.StopReason)
+	if s.ModelName != build.Synthetic {
+		e.usage(s, e.fields.Get(scan.Object, message, "usage"))
+	}
+	if e.repeated {
+		return nil
+	}
+	if content.Kind() == scan.String {
+		s.Say(content.Str())
+	} else {
+		e.fields.Of(scan.Array, "content", content)
+	}
+	for block := range content.Items() {
+		switch kind := block.Get("type").Peek(); {
+		case kind == "thinking":
+			s.Think(block.Any("thinking", "text").Str())
+		case strings.HasSuffix(kind, "tool_use"):
+			if id := e.fields.ID(block, "id"); !s.Called(id) {
+				s.Call(id, e.fields.Str(block, "name"), block.Get("input").JSON()).At = e.at
+			}
+		case isResult(block): // of a tool that the API ran itself
+			t.result(e, block)
+		default:
+			s.Say(build.PartText(block).Str())
+		}
+	}
+	return s
+}
+
+// usage takes a line's usage, unless the step has one with more output.
+func (e *entry) usage(s *build.Step, usage scan.Value) {
+	output := e.fields.Count(usage, "output_tokens")
+	if !usage.Exists() || output.V < s.OutputTokens.V {
+		return
+	}
+	s.OutputTokens = output
+	s.CachedTokens = e.fields.Count(usage, "cache_read_input_tokens")
+	s.CacheWriteTokens = e.fields.Count(usage, "cache_creation_input_tokens")
+	s.InputTokens = build.Sum(e.fields.Count(usage, "input_tokens"), build.Sum(s.CachedTokens, s.CacheWriteTokens))
+	s.LongCacheWriteTokens = e.fields.Count(usage.Get("cache_creation"), "ephemeral_1h_input_tokens")
+	s.CostUSD, s.Latency = e.fields.Float(e.Value, "costUSD"), e.Get("durationMs").Scaled(1)
+	s.Charge(-len(s.Metrics))
+	s.Metrics = usage.JSON()
+	s.Charge(len(s.Metrics))
+}

@@ -1,0 +1,331 @@
+// Package scan reads JSON as agents really write it, for every format.
+//
+// It has a parser of its own because it must do in one pass what no library
+// does: accept NaN, bad UTF-8 and lone surrogates, show what a broken record
+// began as, and hand out strings without copying them.
+package scan
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+// node is one value or member name. A container's children follow it.
+type node struct {
+	kind       Kind
+	flags      uint8
+	start, end uint32 // in the data; a string's span leaves out its quotes
+	next       uint32 // the node after this one's children
+}
+
+const (
+	escaped   = 1 << iota // the string has a backslash
+	respelled             // it has an escape or a control character that we spell otherwise
+	nonASCII              // it may have bytes that are not ASCII
+)
+
+// failure is why parsing stopped.
+type failure uint8
+
+const (
+	none    failure = iota
+	short           // the data ends inside the value
+	syntax          // the byte at failedAt cannot stand there
+	tooDeep         // containers nest beyond maxDepth
+	tooMany         // there are more than maxNodes values
+)
+
+// parser turns one value into nodes. After a failure the nodes describe what
+// came before it, with every open container closed.
+type parser struct {
+	data  []byte
+	nodes []node
+	arena []byte // backs the strings that data does not hold as they are
+	own   bool   // see Stream.Own
+
+	oneLine            bool // a line break inside the value is a syntax error
+	maxDepth, maxNodes int
+
+	failure  failure
+	failedAt int
+}
+
+// parse reads the value at the start of data, and returns its length or -1.
+func (p *parser) parse(data []byte) int {
+	p.data, p.nodes, p.arena, p.failure = data, p.nodes[:0], p.arena[:0], none
+	return p.value(0, 0)
+}
+
+func (p *parser) fail(i int) int {
+	if i >= len(p.data) {
+		return p.stop(short, len(p.data))
+	}
+	return p.stop(syntax, i)
+}
+
+func (p *parser) stop(why failure, i int) int {
+	p.failure, p.failedAt = why, i
+	return -1
+}
+
+func (p *parser) push(kind Kind, flags uint8, start, end int) {
+	p.nodes = append(p.nodes, node{kind, flags, uint32(start), uint32(end), uint32(len(p.nodes) + 1)})
+}
+
+// value pushes exactly one node for the value at i, even if it fails.
+func (p *parser) value(i, depth int) int {
+	kind, end := Null, -1
+	switch c := p.at(i); c {
+	case '"':
+		return p.text(i)
+	case '{', '[':
+		self := len(p.nodes)
+		p.push(Object, 0, i, i)
+		switch {
+		case depth >= p.maxDepth:
+			p.stop(tooDeep, i)
+		case c == '{':
+			end = p.members(i+1, depth+1)
+		default:
+			p.nodes[self].kind = Array
+			if end = p.numbers(i + 1); end >= 0 {
+				p.nodes[self].kind = Numbers
+			} else {
+				end = p.items(i+1, depth+1)
+			}
+		}
+		p.nodes[self].end, p.nodes[self].next = uint32(max(end, i)), uint32(len(p.nodes))
+		return end
+	case 't':
+		kind, end = Bool, p.word(i, "true")
+	case 'f':
+		kind, end = Bool, p.word(i, "false")
+	case 'n':
+		end = p.word(i, "null")
+	case 'N':
+		end = p.word(i, "NaN")
+	case 'I':
+		end = p.word(i, "Infinity")
+	default:
+		if c == '-' && p.at(i+1) == 'I' {
+			end = p.word(i, "-Infinity")
+		} else {
+			kind, end = Number, p.number(i)
+		}
+	}
+	if end < 0 {
+		kind = Null
+	}
+	p.push(kind, 0, i, max(end, i))
+	return end
+}
+
+// at returns the byte at i, or past the end 0, which no rule accepts.
+func (p *parser) at(i int) byte {
+	if uint(i) < uint(len(p.data)) {
+		return p.data[i]
+	}
+	return 0
+}
+
+func (p *parser) space(i int) int {
+	for data := p.data; uint(i) < uint(len(data)); i++ {
+		if c := data[i]; c != ' ' && (c > ' ' || c != '\t' && c != '\r' && (c != '\n' || p.oneLine)) {
+			break
+		}
+	}
+	return i
+}
+
+func (p *parser) members(i, depth int) int {
+	if i = p.space(i); p.at(i) == '}' {
+		return i + 1
+	}
+	for {
+		if p.at(i) != '"' {
+			return p.fail(i)
+		}
+		if len(p.nodes) > p.maxNodes {
+			return p.stop(tooMany, i)
+		}
+		if i = p.text(i); i >= 0 {
+			if i = p.space(i); p.at(i) != ':' {
+				i = p.fail(i)
+			}
+		}
+		if i < 0 {
+			p.nodes = p.nodes[:len(p.nodes)-1] // a name without a value
+			return -1
+		}
+		if i = p.value(p.space(i+1), depth); i < 0 {
+			return -1
+		}
+		switch i = p.space(i); p.at(i) {
+		case ',':
+			i = p.space(i + 1)
+		case '}':
+			return i + 1
+		default:
+			return p.fail(i)
+		}
+	}
+}
+
+func (p *parser) items(i, depth int) int {
+	if i = p.space(i); p.at(i) == ']' {
+		return i + 1
+	}
+	for {
+		if len(p.nodes) > p.maxNodes {
+			return p.stop(tooMany, i)
+		}
+		if i = p.value(i, depth); i < 0 {
+			return -1
+		}
+		switch i = p.space(i); p.at(i) {
+		case ',':
+			i = p.space(i + 1)
+		case ']':
+			return i + 1
+		default:
+			return p.fail(i)
+		}
+	}
+}
+
+// numbers passes over an array that holds numbers only, or returns -1. Token
+// ids and log probabilities come by the million and get no nodes.
+func (p *parser) numbers(i int) int {
+	for {
+		if i = p.number(p.space(i)); i < 0 {
+			break
+		}
+		if i = p.space(i); p.at(i) == ']' {
+			return i + 1
+		} else if p.at(i) != ',' {
+			break
+		}
+		i++
+	}
+	p.failure = none
+	return -1
+}
+
+func (p *parser) word(i int, word string) int {
+	for j := range len(word) {
+		if p.at(i+j) != word[j] {
+			return p.fail(i + j)
+		}
+	}
+	return i + len(word)
+}
+
+func (p *parser) number(i int) int {
+	if p.at(i) == '-' {
+		i++
+	}
+	if p.at(i) == '0' {
+		i++
+	} else if i = p.digits(i); i < 0 {
+		return -1
+	}
+	if p.at(i) == '.' {
+		if i = p.digits(i + 1); i < 0 {
+			return -1
+		}
+	}
+	if p.at(i)|0x20 == 'e' {
+		if i++; p.at(i) == '+' || p.at(i) == '-' {
+			i++
+		}
+		i = p.digits(i)
+	}
+	if i == len(p.data) {
+		return p.fail(i) // more digits may follow
+	}
+	return i
+}
+
+func (p *parser) digits(i int) int {
+	start := i
+	for p.at(i)-'0' < 10 {
+		i++
+	}
+	if i == start {
+		return p.fail(i)
+	}
+	return i
+}
+
+const (
+	ones  = 0x0101010101010101
+	highs = 0x8080808080808080
+)
+
+// special sets the high bit of the first byte of w that is a quote, a
+// backslash or a control character. Later bytes may be marked wrongly.
+func special(w uint64) uint64 {
+	// Flipping bit 1 puts the quote right after the control characters.
+	return ((w ^ ones*2 - ones*0x21) | (w ^ ones*'\\' - ones)) &^ w & highs
+}
+
+// text reads the string whose opening quote is at i.
+func (p *parser) text(i int) int {
+	data, start := p.data, i+1
+	var seen uint64
+	var flags uint8
+	for i = start; ; {
+		for i+8 <= len(data) {
+			w := binary.LittleEndian.Uint64(data[i:])
+			seen |= w
+			if m := special(w); m != 0 {
+				i += bits.TrailingZeros64(m) >> 3
+				break
+			}
+			i += 8
+		}
+		switch c := p.at(i); {
+		case c == '\\':
+			flags |= escaped
+			if unescapes[p.at(i+1)] > 0 && data[i+1] != '/' {
+				i += 2
+				continue
+			}
+			flags |= respelled
+			i = p.rareEscape(i + 1)
+		case c == '"':
+			if seen&highs != 0 {
+				flags |= nonASCII
+			}
+			p.push(String, flags, start, i)
+			return i + 1
+		case c == 0 || c == '\n':
+			i = p.fail(i) // the marks of a cut line; other control characters are text
+		default:
+			if c < ' ' {
+				flags |= respelled
+			}
+			seen |= uint64(c)
+			i++
+		}
+		if i < 0 {
+			p.push(Null, 0, start, start)
+			return -1
+		}
+	}
+}
+
+func (p *parser) rareEscape(i int) int {
+	if p.at(i) == '/' {
+		return i + 1
+	}
+	if p.at(i) != 'u' {
+		return p.fail(i)
+	}
+	for j := i + 1; j < i+5; j++ {
+		if c := p.at(j); c-'0' > 9 && (c|0x20)-'a' > 5 {
+			return p.fail(j)
+		}
+	}
+	return i + 5
+}

@@ -1,0 +1,64 @@
+package scan
+
+import "bytes"
+
+// salvage goes on after a broken line. It counts the damage and looks in the
+// rest of the line for a whole record, which is what a writer leaves that
+// appends after another was cut short.
+func (s *Stream) salvage(indented bool) (bool, error) {
+	if s.OnBroken != nil {
+		if err := s.syntaxError(); !s.OnBroken(s.Record(), err) {
+			return false, err
+		}
+	}
+	// The parser runs out of input only on a last line without a line break.
+	unfinished, line := s.parser.failure == short, s.line()
+	found, err := s.findRecord(indented)
+	if (found || !unfinished) && line != s.damagedLine {
+		s.damaged, s.damagedLine = s.damaged+1, line
+	}
+	return found, err
+}
+
+func (s *Stream) findRecord(indented bool) (bool, error) {
+	if indented {
+		// Go on at the line where it broke: the lines before are its parts.
+		if i := bytes.LastIndexByte(s.rest()[:s.parser.failedAt], '\n'); i >= 0 {
+			s.pos += i
+			return false, nil
+		}
+	}
+	s.parser.oneLine = true
+	start := s.offset()
+	for s.pos++; ; {
+		if err := s.seek(func(c byte) bool { return c == '\n' || c == '{' }); err != nil {
+			return false, err
+		}
+		if s.offset()-start > s.limits.RecordBytes {
+			return false, s.limits.TooLarge("a damaged line")
+		}
+		if rest := s.rest(); len(rest) == 0 || rest[0] == '\n' {
+			return false, nil
+		}
+		// Each object still open at the break is parsed up to it. The budget
+		// keeps that linear in the input, however deep they nest.
+		if s.wasted > 16*s.offset()+16*int64(len(s.buf)) {
+			s.pos++
+			continue
+		}
+		n, err := s.read()
+		switch {
+		case err != nil:
+			return false, err
+		case n < 0:
+			s.wasted += int64(s.parser.failedAt)
+			s.pos++
+		default:
+			s.pos += n
+			nested := len(s.rest()) > 0 && bytes.IndexByte([]byte(",]}"), s.rest()[0]) >= 0
+			if !nested && s.Accept(s.Record()) {
+				return true, nil
+			}
+		}
+	}
+}

@@ -1,0 +1,272 @@
+package scan
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"chronicle/internal/fault"
+)
+
+// ErrTruncated marks a JSON document that ends early.
+var ErrTruncated = errors.New("the document ends early")
+
+// layout is how a file's records lie, which its first record shows.
+type layout uint8
+
+const (
+	undecided layout = iota
+	lines            // one a line; a broken one is damage
+	documents        // one after another, on any number of lines; a broken one is an error
+	elements         // in an array; a broken one is an error
+)
+
+// Source is the text that a Stream reads.
+type Source struct {
+	// Open reads the text, as UTF-8, from its start.
+	Open func() (io.ReadCloser, error)
+	// Lines says that the file's name promises a record a line.
+	Lines bool
+	// Wrapper names a member. If the text begins as an object whose first
+	// member is that one, and an array, then its elements are the records.
+	Wrapper string
+	Limits  Limits
+}
+
+// Stream yields the records of a file: its one document, its lines, or the
+// elements of its array. It holds one record at a time.
+type Stream struct {
+	// Accept tells a whole record from a part of one, among the objects found
+	// in a damaged line. It must be set.
+	Accept func(Value) bool
+	// OnBroken, if set, is shown the start of each record that cannot be read.
+	// It can end the stream with that error, where it would go on after damage.
+	OnBroken func(start Value, err error) (goOn bool)
+
+	window
+	parser parser
+	source Source
+	closer io.Closer
+	cursor
+}
+
+// cursor is the state of one pass.
+type cursor struct {
+	layout  layout
+	wrapped bool // the array is the Wrapper's
+	started bool // an element of the array has been read
+	again   bool
+	err     error
+
+	damaged     int64
+	damagedLine int64
+	wasted      int64 // bytes parsed in vain inside damaged lines
+}
+
+var streams = sync.Pool{New: func() any { return new(Stream) }}
+
+// Open starts reading source.
+func Open(ctx context.Context, source Source) (*Stream, error) {
+	r, err := source.Open()
+	if err != nil {
+		return nil, err
+	}
+	limits := source.Limits
+	limits.RecordBytes = min(limits.RecordBytes, maxRecord-firstWindow)
+	s := streams.Get().(*Stream)
+	*s = Stream{
+		window: window{ctx: ctx, limits: limits, reader: r, buf: s.buf[:0]},
+		parser: parser{
+			nodes: s.parser.nodes, arena: s.parser.arena,
+			maxDepth: min(limits.Depth, 100_000), // the stack is finite too
+			maxNodes: max(int(limits.RecordBytes/32), 1<<20),
+		},
+		source: source, closer: r,
+	}
+	return s, nil
+}
+
+// Close releases s, and with it all values and the strings that alias them.
+func (s *Stream) Close() {
+	_ = s.closer.Close() // nothing was written
+	if cap(s.buf) <= pooledWindow && cap(s.parser.nodes) <= 1<<20 {
+		streams.Put(s)
+	}
+}
+
+// Own makes Str, ID and JSON return copies. Otherwise their results alias the
+// stream's memory, and last only until the next record.
+func (s *Stream) Own() { s.parser.own = true }
+
+// Limits returns the limits in force.
+func (s *Stream) Limits() Limits { return s.limits }
+
+// Err returns what ended the stream before the end of its input.
+func (s *Stream) Err() error { return s.err }
+
+// Record returns the record that Next has read.
+func (s *Stream) Record() Value { return Value{&s.parser, 0} }
+
+// Unread makes Next yield the current record once more.
+func (s *Stream) Unread() { s.again = true }
+
+// Damaged counts the lines that lost data.
+func (s *Stream) Damaged() int64 { return s.damaged }
+
+// Lose counts the current record as lost, since its format has no use for it.
+func (s *Stream) Lose() { s.damaged++ }
+
+// Rewind starts another pass.
+func (s *Stream) Rewind() error {
+	s.cursor, s.pos, s.counted, s.breaks = cursor{}, 0, 0, 0
+	if s.base == 0 {
+		return nil // the start is still in memory
+	}
+	r, err := s.source.Open()
+	if err != nil {
+		return err
+	}
+	_ = s.closer.Close()
+	s.reader, s.closer, s.buf, s.base, s.eof = r, r, s.buf[:0], 0, false
+	return nil
+}
+
+// Next reads a record. It returns false at the end, or if Err is set.
+func (s *Stream) Next() bool {
+	if s.again {
+		s.again = false
+		return true
+	}
+	for s.err == nil {
+		if s.err = s.skipBlank(); s.err != nil || len(s.rest()) == 0 && s.layout != elements {
+			break
+		}
+		var found bool
+		switch {
+		case s.layout == undecided && s.enterArray():
+		case s.layout == elements:
+			found, s.err = s.element()
+		default:
+			found, s.err = s.record()
+		}
+		if found {
+			return true
+		}
+	}
+	return false
+}
+
+// read parses the value at pos, filling the window as needed, and returns its
+// length or -1. Only a read error or a limit is an error.
+func (s *Stream) read() (int, error) {
+	for {
+		n := s.parser.parse(s.rest())
+		var refusal error
+		switch p := &s.parser; {
+		case p.failure == tooDeep:
+			refusal = fault.Limit.Errorf("nesting is over the limit of %d (--max-depth)", p.maxDepth)
+		case p.failure == tooMany:
+			refusal = s.limits.TooLarge("the memory for the record's values")
+		case int64(n) > s.limits.RecordBytes || n < 0 && int64(p.failedAt) > s.limits.RecordBytes:
+			refusal = s.limits.TooLarge("the record")
+		case p.failure != short || s.eof:
+			return n, nil
+		}
+		if refusal != nil {
+			return -1, s.broken(fmt.Errorf("line %d: %w", s.line(), refusal))
+		}
+		if err := s.fill(); err != nil {
+			return -1, err
+		}
+	}
+}
+
+func (s *Stream) record() (bool, error) {
+	// A brace alone on its line opens an indented record, even among lines.
+	indented := opensIndented(s.rest())
+	s.parser.oneLine = s.layout == lines && !indented
+	n := -1
+	if c := s.rest()[0]; c == '{' || c == '[' {
+		var err error
+		if n, err = s.read(); err != nil {
+			return false, err
+		}
+	} else {
+		s.refuse()
+	}
+	if s.layout == undecided {
+		s.layout = s.chooseLayout(n, indented)
+		if n < 0 && s.layout == lines {
+			return false, nil // read it again, as a line
+		}
+	}
+	switch {
+	case n >= 0:
+		s.pos += n
+		return true, nil
+	case s.layout == lines:
+		return s.salvage(indented)
+	}
+	return false, s.broken(s.syntaxError())
+}
+
+func opensIndented(text []byte) bool {
+	return len(text) > 1 && (text[0] == '{' || text[0] == '[') && (text[1] == '\n' || text[1] == '\r')
+}
+
+// chooseLayout judges by the first record, of length n or broken.
+func (s *Stream) chooseLayout(n int, indented bool) layout {
+	rest := s.rest()
+	if n >= 0 {
+		if bytes.IndexByte(rest[:n], '\n') < 0 {
+			return lines
+		}
+		return documents
+	}
+	_, second, _ := bytes.Cut(rest, []byte{'\n'})
+	if bytes.HasPrefix(bytes.TrimLeft(second, "\r\n\x00"), []byte(`{"`)) || s.source.Lines && !indented {
+		return lines
+	}
+	return documents
+}
+
+// refuse fails the parser at pos.
+func (s *Stream) refuse() {
+	s.parser.parse(nil)
+	s.parser.data = s.rest()
+	s.parser.fail(0)
+}
+
+func (s *Stream) broken(err error) error {
+	if s.OnBroken != nil {
+		s.OnBroken(s.Record(), err)
+	}
+	return err
+}
+
+// syntaxError describes the parser's failure.
+func (s *Stream) syntaxError() error {
+	at := s.parser.failedAt
+	line := s.line() + int64(bytes.Count(s.rest()[:at], []byte{'\n'}))
+	where := fmt.Sprintf("line %d, offset %d", line, s.offset()+int64(at))
+	if s.parser.failure == short || s.eof && at+2 >= len(s.rest()) && len(bytes.TrimSpace(s.rest()[at:])) == 0 {
+		return fault.Invalid.Errorf("%s: %w", where, ErrTruncated)
+	}
+	var hint string
+	switch c := s.rest()[at]; c {
+	case 0:
+		hint = " (a zero-filled block, or UTF-16 without a byte order mark)"
+	case '/', '#':
+		hint = " (JSON has no comments)"
+	case '\'':
+		hint = " (JSON strings take double quotes)"
+	case '}', ']':
+		if bytes.HasSuffix(bytes.TrimSpace(s.rest()[:at]), []byte{','}) {
+			hint = " (JSON has no trailing commas)"
+		}
+	}
+	return fault.Invalid.Errorf("%s: not valid JSON: unexpected %q%s", where, s.rest()[at:at+1], hint)
+}

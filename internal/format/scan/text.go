@@ -1,0 +1,123 @@
+package scan
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+	"unsafe"
+)
+
+var unescapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
+// The arena grows by replacement: strings keep the chunk that they point into.
+const (
+	minChunk = 64 << 10
+	maxChunk = 4 << 20
+)
+
+func alias(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// room returns an empty slice that can take n bytes. keep makes them last.
+func (p *parser) room(n int) []byte {
+	if cap(p.arena)-len(p.arena) < n {
+		if n > maxChunk {
+			return make([]byte, 0, n)
+		}
+		p.arena = make([]byte, 0, min(max(2*cap(p.arena), 2*n, minChunk), maxChunk))
+	}
+	return p.arena[len(p.arena):]
+}
+
+func (p *parser) keep(b []byte) string {
+	if len(b) > 0 && len(p.arena) < cap(p.arena) && &b[0] == &p.arena[:len(p.arena)+1][len(p.arena)] {
+		p.arena = p.arena[:len(p.arena)+len(b)]
+	}
+	return alias(b)
+}
+
+// string returns the text of n as valid UTF-8, good until the next parse.
+func (p *parser) string(n *node) string {
+	raw := p.data[n.start:n.end]
+	if n.flags == 0 {
+		return alias(raw)
+	}
+	return p.decode(raw, n.flags)
+}
+
+func (p *parser) decode(raw []byte, flags uint8) string {
+	s := alias(raw)
+	if flags&escaped != 0 {
+		s = p.keep(unescape(p.room(len(raw))[:len(raw)], raw))
+	}
+	if flags&nonASCII != 0 && !utf8.ValidString(s) {
+		return strings.ToValidUTF8(s, "\uFFFD")
+	}
+	return s
+}
+
+// unescape writes src, whose escapes are well formed, to dst, which is as long.
+func unescape(dst, src []byte) []byte {
+	n := 0
+	for i := 0; i < len(src); {
+		if i+8 <= len(src) {
+			w := binary.LittleEndian.Uint64(src[i:])
+			binary.LittleEndian.PutUint64(dst[n:], w)
+			m := (w ^ ones*'\\' - ones) &^ w & highs
+			if m == 0 {
+				i, n = i+8, n+8
+				continue
+			}
+			plain := bits.TrailingZeros64(m) >> 3
+			i, n = i+plain, n+plain
+		} else if src[i] != '\\' {
+			dst[n] = src[i]
+			i, n = i+1, n+1
+			continue
+		}
+		if c := unescapes[src[i+1]]; c != 0 {
+			dst[n] = c
+			i, n = i+2, n+1
+			continue
+		}
+		r := hex4(src[i+2:])
+		i += 6
+		if utf16.IsSurrogate(r) && i+6 <= len(src) && src[i] == '\\' && src[i+1] == 'u' {
+			if pair := utf16.DecodeRune(r, hex4(src[i+2:])); pair != utf8.RuneError {
+				r, i = pair, i+6
+			}
+		}
+		n += utf8.EncodeRune(dst[n:], r) // half a pair becomes U+FFFD
+	}
+	return dst[:n]
+}
+
+func hex4(b []byte) (r rune) {
+	for _, c := range b[:4] {
+		r = r<<4 | rune(c&0xf+9*(c>>6))
+	}
+	return r
+}
+
+// AppendQuoted appends s, which is valid UTF-8, as a JSON string with only the
+// escapes that JSON requires, so that a search finds text in any script.
+func AppendQuoted(dst []byte, s string) []byte {
+	const hex = "0123456789abcdef"
+	dst = append(dst, '"')
+	start := 0
+	for i := range len(s) {
+		c := s[i]
+		if c >= ' ' && c != '"' && c != '\\' {
+			continue
+		}
+		dst = append(dst, s[start:i]...)
+		start = i + 1
+		if j := strings.IndexByte("\n\"\\\t\r\b\f", c); j >= 0 {
+			dst = append(dst, '\\', `n"\trbf`[j])
+		} else {
+			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xf])
+		}
+	}
+	return append(append(dst, s[start:]...), '"')
+}

@@ -1,0 +1,233 @@
+package scan
+
+import (
+	"iter"
+	"math"
+	"strconv"
+	"strings"
+
+	"chronicle/internal/trajectory"
+)
+
+// Kind is the type of a value.
+type Kind uint8
+
+// The kinds. NaN and Infinity are Null.
+const (
+	Missing Kind = iota
+	Null
+	Bool
+	Number
+	String
+	Object
+	Array
+	// Numbers is an array of one or more numbers, which can only be copied.
+	Numbers
+)
+
+// Value is part of a record, and lasts until its stream moves on. The zero
+// Value is Missing. Asking a value for what it is not gives a zero result, so
+// look-ups can be chained.
+type Value struct {
+	p *parser
+	i uint32
+}
+
+// Parse reads text that holds one JSON value, such as a JSON column or a
+// string inside a record. The result is Missing if it holds anything else.
+func Parse[T ~string](text T) Value {
+	trimmed := strings.TrimSpace(string(text))
+	if trimmed == "" || len(trimmed) >= maxRecord {
+		return Value{}
+	}
+	p := &parser{maxDepth: 1000, maxNodes: 8 << 20, arena: make([]byte, 0, len(trimmed))}
+	// The space ends a number.
+	if p.parse(append(append(make([]byte, 0, len(trimmed)+1), trimmed...), ' ')) != len(trimmed) {
+		return Value{}
+	}
+	return Value{p, 0}
+}
+
+// Kind returns v's type.
+func (v Value) Kind() Kind {
+	if v.p == nil {
+		return Missing
+	}
+	return v.p.nodes[v.i].kind
+}
+
+// Exists reports whether v is neither missing nor null.
+func (v Value) Exists() bool { return v.Kind() > Null }
+
+// Or returns v if it exists, else other.
+func (v Value) Or(other Value) Value {
+	if v.Exists() {
+		return v
+	}
+	return other
+}
+
+// Get returns the member called name; of several, the last.
+func (v Value) Get(name string) (found Value) {
+	if v.Kind() != Object {
+		return found
+	}
+	nodes := v.p.nodes
+	for i, end := v.i+1, nodes[v.i].next; i < end; i = nodes[i+1].next {
+		key := &nodes[i]
+		if (int(key.end-key.start) == len(name) || key.flags&escaped != 0) && v.p.string(key) == name {
+			found = Value{v.p, i + 1}
+		}
+	}
+	return found
+}
+
+// Has reports whether v has all these members, null or not.
+func (v Value) Has(names ...string) bool {
+	for _, name := range names {
+		if v.Get(name).Kind() == Missing {
+			return false
+		}
+	}
+	return true
+}
+
+// Any returns the first of these members that exists.
+func (v Value) Any(names ...string) Value {
+	for _, name := range names {
+		if member := v.Get(name); member.Exists() {
+			return member
+		}
+	}
+	return Value{}
+}
+
+// Members yields an object's members. The names last only as long as v.
+func (v Value) Members() iter.Seq2[string, Value] {
+	return func(yield func(string, Value) bool) {
+		if v.Kind() != Object {
+			return
+		}
+		nodes := v.p.nodes
+		for i, end := v.i+1, nodes[v.i].next; i < end; i = nodes[i+1].next {
+			if !yield(v.p.string(&nodes[i]), Value{v.p, i + 1}) {
+				return
+			}
+		}
+	}
+}
+
+// Items yields an array's elements.
+func (v Value) Items() iter.Seq[Value] {
+	return func(yield func(Value) bool) {
+		if v.Kind() != Array {
+			return
+		}
+		nodes := v.p.nodes
+		for i, end := v.i+1, nodes[v.i].next; i < end; i = nodes[i].next {
+			if !yield(Value{v.p, i}) {
+				return
+			}
+		}
+	}
+}
+
+// First returns an array's first element.
+func (v Value) First() Value {
+	for item := range v.Items() {
+		return item
+	}
+	return Value{}
+}
+
+// Len counts an array's elements or an object's members.
+func (v Value) Len() (n int) {
+	for range v.Items() {
+		n++
+	}
+	for range v.Members() {
+		n++
+	}
+	return n
+}
+
+// Raw returns v as the file spells it, without the quotes of a string.
+func (v Value) Raw() string {
+	if v.p == nil {
+		return ""
+	}
+	n := &v.p.nodes[v.i]
+	return alias(v.p.data[n.start:n.end])
+}
+
+// Peek returns a string's text, which lasts only as long as v.
+func (v Value) Peek() string {
+	if v.Kind() != String {
+		return ""
+	}
+	return v.p.string(&v.p.nodes[v.i])
+}
+
+// Str returns a string's text, to be kept in a row: see Stream.Own.
+func (v Value) Str() string { return v.lasting(v.Peek()) }
+
+func (v Value) lasting(s string) string {
+	if s != "" && v.p.own {
+		return strings.Clone(s)
+	}
+	return s
+}
+
+// ID is Str for a name or an id, which some files write as a number.
+func (v Value) ID() string {
+	if v.Kind() == Number {
+		return v.lasting(v.Raw())
+	}
+	return v.Str()
+}
+
+// Bool returns a boolean.
+func (v Value) Bool() trajectory.Opt[bool] {
+	if v.Kind() != Bool {
+		return trajectory.Opt[bool]{}
+	}
+	return trajectory.Some(v.Raw() == "true")
+}
+
+// True reports whether v is the boolean true.
+func (v Value) True() bool { return v.Bool().V }
+
+// Float returns a finite number.
+func (v Value) Float() trajectory.Opt[float64] {
+	if v.Kind() == Number {
+		if f, err := strconv.ParseFloat(v.Raw(), 64); err == nil {
+			return trajectory.Some(f)
+		}
+	}
+	return trajectory.Opt[float64]{}
+}
+
+// maxInt bounds whole numbers to those that every JSON reader holds exactly.
+const maxInt = 1 << 53
+
+// Int returns a whole number, however it is spelled.
+func (v Value) Int() trajectory.Opt[int64] {
+	if v.Kind() != Number {
+		return trajectory.Opt[int64]{}
+	}
+	if n, err := strconv.ParseInt(v.Raw(), 10, 64); err == nil && -maxInt <= n && n <= maxInt {
+		return trajectory.Some(n)
+	}
+	if f := v.Float(); f.V == math.Trunc(f.V) {
+		return v.Scaled(1)
+	}
+	return trajectory.Opt[int64]{}
+}
+
+// Scaled returns a number times unit, rounded.
+func (v Value) Scaled(unit float64) trajectory.Opt[int64] {
+	if f := v.Float(); f.Valid && math.Abs(f.V*unit) <= maxInt {
+		return trajectory.Some(int64(math.Round(f.V * unit)))
+	}
+	return trajectory.Opt[int64]{}
+}

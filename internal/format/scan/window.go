@@ -1,0 +1,122 @@
+package scan
+
+import (
+	"bytes"
+	"context"
+	"io"
+
+	"github.com/dustin/go-humanize"
+
+	"chronicle/internal/fault"
+)
+
+const (
+	firstWindow  = 4 << 20 // most documents fit, and so are parsed once
+	pooledWindow = 16 << 20
+	maxRecord    = 1<<31 - 1 // nodes hold 32-bit offsets
+)
+
+// Limits bound what one source may cost, after decompression.
+type Limits struct {
+	SourceBytes int64 // --max-source-bytes
+	RecordBytes int64 // --max-record-bytes
+	Depth       int   // --max-depth
+}
+
+// TooLarge is the refusal of something that must be held in memory whole.
+func (l Limits) TooLarge(what string) error {
+	return fault.Limit.Errorf("%s is over the limit of %s for one record (--max-record-bytes)", what, size(l.RecordBytes))
+}
+
+func size(n int64) string { return humanize.IBytes(uint64(max(n, 0))) }
+
+// window is the part of the input that is in memory.
+type window struct {
+	ctx    context.Context
+	limits Limits
+	reader io.Reader
+
+	buf  []byte
+	pos  int   // what lies before it in buf may be dropped
+	base int64 // the input offset of buf[0]
+	eof  bool
+
+	counted int   // buf's line breaks are counted up to here
+	breaks  int64 // and there were so many
+}
+
+func (w *window) rest() []byte  { return w.buf[w.pos:] }
+func (w *window) offset() int64 { return w.base + int64(w.pos) }
+
+// line returns the number of the line that pos is on.
+func (w *window) line() int64 {
+	w.breaks += int64(bytes.Count(w.buf[w.counted:w.pos], []byte{'\n'}))
+	w.counted = w.pos
+	return w.breaks + 1
+}
+
+// fill drops what lies before pos and reads more: as much again as is left,
+// so that a long record is parsed only a few times over.
+func (w *window) fill() error {
+	if err := w.ctx.Err(); err != nil {
+		return err
+	}
+	w.line()
+	rest, buf := w.rest(), w.buf[:0]
+	most := int(w.limits.RecordBytes) + firstWindow
+	want := min(max(2*len(rest), firstWindow), most)
+	switch {
+	case want <= cap(buf):
+	case want == firstWindow:
+		buf = make([]byte, 0, want)
+	case want > most/4:
+		buf = make([]byte, 0, most)
+	default:
+		buf = make([]byte, 0, 2*want)
+	}
+	w.base, w.pos, w.counted = w.offset(), 0, 0
+	w.buf = append(buf, rest...)
+	for len(w.buf) < want && !w.eof {
+		n, err := w.reader.Read(w.buf[len(w.buf):want])
+		w.buf = w.buf[:len(w.buf)+n]
+		if w.eof = err == io.EOF; err != nil && !w.eof {
+			return err
+		}
+	}
+	if w.base+int64(len(w.buf)) > w.limits.SourceBytes {
+		return fault.Limit.Errorf("the content is over the limit of %s for one source (--max-source-bytes)", size(w.limits.SourceBytes))
+	}
+	return nil
+}
+
+// seek moves pos to the first byte that stop accepts, or to the end. Like a
+// record, the stretch passed over is limited, or a bomb of blanks would pass.
+func (w *window) seek(stop func(byte) bool) error {
+	for start := w.offset(); ; {
+		for w.pos < len(w.buf) && !stop(w.buf[w.pos]) {
+			w.pos++
+		}
+		if w.offset()-start > w.limits.RecordBytes {
+			return w.limits.TooLarge("a stretch without any JSON")
+		}
+		// Callers look a few bytes ahead.
+		if len(w.rest()) >= 4 || w.eof {
+			return nil
+		}
+		if err := w.fill(); err != nil {
+			return err
+		}
+	}
+}
+
+// skipBlank passes over white space, the zeros that a crash leaves, and the
+// byte order marks of files that were joined.
+func (w *window) skipBlank() error {
+	for {
+		err := w.seek(func(c byte) bool { return c != ' ' && c != '\n' && c != '\r' && c != '\t' && c != 0 })
+		if err != nil || !bytes.HasPrefix(w.rest(), []byte("\uFEFF")) {
+			return err
+		}
+		w.pos += len("\uFEFF")
+	}
+}

@@ -1,0 +1,113 @@
+package format
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"chronicle/internal/fault"
+)
+
+// maxZstdWindow is the most that the zstd command itself takes without a flag.
+const maxZstdWindow = 128 << 20
+
+// text reads a file as UTF-8, whatever its compression and byte order mark.
+type text struct {
+	io.Reader
+	stored io.ReadCloser
+	zstd   *zstd.Decoder
+}
+
+func openText(in Input) (io.ReadCloser, error) {
+	stored, err := in.Open()
+	if err != nil {
+		return nil, fmt.Errorf("open: %w", err)
+	}
+	t := &text{stored: stored}
+	r := bufio.NewReaderSize(&storedReader{Reader: stored}, 16)
+	magic, _ := r.Peek(4) // an error comes again with the first read
+	switch suffix := in.Name[len(TrimCompression(in.Name)):]; {
+	case len(magic) == 0:
+	case strings.HasPrefix(string(magic), "\x1f\x8b") || strings.EqualFold(suffix, ".gz"):
+		z, err := gzip.NewReader(bufio.NewReaderSize(r, 64<<10))
+		if err != nil {
+			return nil, errors.Join(compressionError("gzip", err), t.Close())
+		}
+		r = bufio.NewReaderSize(&decompressor{Reader: z, name: "gzip"}, 16)
+	case string(magic) == "\x28\xb5\x2f\xfd" || suffix != "":
+		t.zstd, err = zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		if err != nil {
+			return nil, errors.Join(err, t.Close())
+		}
+		r = bufio.NewReaderSize(&decompressor{Reader: t.zstd, name: "zstd"}, 16)
+	}
+	t.Reader = r
+	// UTF-8 goes around the transformer, which would copy every byte.
+	if mark, _ := r.Peek(1); len(mark) == 1 && mark[0] >= 0xfe {
+		t.Reader = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	}
+	return t, nil
+}
+
+func (t *text) Close() error {
+	if t.zstd != nil {
+		t.zstd.Close()
+	}
+	return t.stored.Close()
+}
+
+// readError is a failure of the file's storage, and not of its content.
+type readError struct{ error }
+
+func (e readError) Unwrap() error { return e.error }
+
+// storedReader marks the errors of storage, and repeats them.
+type storedReader struct {
+	io.Reader
+	err error
+}
+
+func (r *storedReader) Read(p []byte) (n int, _ error) {
+	if r.err == nil {
+		if n, r.err = r.Reader.Read(p); r.err != nil && r.err != io.EOF {
+			r.err = readError{fmt.Errorf("read: %w", r.err)}
+		}
+	}
+	return n, r.err
+}
+
+// decompressor explains the errors of a compressed stream, and repeats them.
+type decompressor struct {
+	io.Reader
+	name string
+	err  error
+}
+
+func (d *decompressor) Read(p []byte) (n int, _ error) {
+	if d.err == nil {
+		if n, d.err = d.Reader.Read(p); d.err != nil && d.err != io.EOF {
+			d.err = compressionError(d.name, d.err)
+		}
+	}
+	return n, d.err
+}
+
+func compressionError(name string, err error) error {
+	if _, ok := errors.AsType[readError](err); ok {
+		return err
+	}
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		err = ErrTruncated
+	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
+		return fault.Limit.Errorf("its zstd window is over the limit of 128 MiB: compress it again with --long=27 or less")
+	}
+	return readError{fault.Invalid.Errorf("broken %s compression: %w", name, err)}
+}
