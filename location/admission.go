@@ -18,11 +18,14 @@ type lanes struct {
 	foreground, background *admit.Lane
 }
 
+func newLanes(bucket, endpoint string) *lanes {
+	return &lanes{bucket, endpoint, admit.NewLane(foregroundLimit), admit.NewLane(backgroundLimit)}
+}
+
 var allLanes sync.Map // [2]string{bucket, endpoint} to *lanes
 
 func lanesFor(bucket, endpoint string) *lanes {
-	l, _ := allLanes.LoadOrStore([2]string{bucket, endpoint},
-		&lanes{bucket, endpoint, admit.NewLane(foregroundLimit), admit.NewLane(backgroundLimit)})
+	l, _ := allLanes.LoadOrStore([2]string{bucket, endpoint}, newLanes(bucket, endpoint))
 	return l.(*lanes)
 }
 

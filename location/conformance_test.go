@@ -21,6 +21,7 @@ import (
 var conformance = map[string]func(*testing.T, *location.Location){
 	"list":               testList,
 	"walk":               testWalk,
+	"root":               testRoot,
 	"stat":               testStat,
 	"odd names":          testOddNames,
 	"ranges":             testRanges,
@@ -213,6 +214,20 @@ func testStat(t *testing.T, l *location.Location) {
 	}
 	_, err := l.Bucket.Stat(t.Context(), written.Key)
 	wantError(t, err, location.ErrNotFound)
+}
+
+func testRoot(t *testing.T, l *location.Location) {
+	file := put(t, l, "folder/file", "text")
+	if got := must(l.At(file.Key).Root(t.Context())); got.Kind != location.File || got.Version != file.Version {
+		t.Errorf("a file is %+v", got)
+	}
+	for _, key := range []string{"", l.Key, l.Key + "/folder"} {
+		if got := must(l.At(key).Root(t.Context())); got.Kind != location.Folder || got.Key != key {
+			t.Errorf("folder %q is %+v", key, got)
+		}
+	}
+	_, err := l.At(l.Key + "/fold").Root(t.Context())
+	wantError(t, err, location.ErrNotFound, "fold")
 }
 
 func testOddNames(t *testing.T, l *location.Location) {

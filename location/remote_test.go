@@ -23,18 +23,19 @@ type rig struct {
 
 // remoteCases are what every object store must do besides conform.
 var remoteCases = map[string]func(*testing.T, rig){
-	"missing bucket":       testMissingBucket,
-	"folder markers":       testFolderMarkers,
-	"literal keys":         testLiteralKeys,
-	"403 is not absence":   testForbidden,
-	"random faults":        testRandomFaults,
-	"cut bodies resume":    testResume,
-	"replaced while read":  testReplacedWhileRead,
-	"ignored condition":    testIgnoredCondition,
-	"lost reply to a put":  testLostReply,
-	"lost to a later put":  testLostReplyThenRival,
-	"open readers":         testOpenReadersHoldNoSlot,
-	"requests are counted": testCounters,
+	"missing bucket":          testMissingBucket,
+	"access to a prefix only": testPrefixPolicy,
+	"folder markers":          testFolderMarkers,
+	"literal keys":            testLiteralKeys,
+	"403 is not absence":      testForbidden,
+	"random faults":           testRandomFaults,
+	"cut bodies resume":       testResume,
+	"replaced while read":     testReplacedWhileRead,
+	"ignored condition":       testIgnoredCondition,
+	"lost reply to a put":     testLostReply,
+	"lost to a later put":     testLostReplyThenRival,
+	"open readers":            testOpenReadersHoldNoSlot,
+	"requests are counted":    testCounters,
 }
 
 // once returns a hook that applies fault to the first request that matches.
@@ -56,12 +57,29 @@ func testMissingBucket(t *testing.T, r rig) {
 	wantError(t, err, location.ErrNotFound, `no bucket "no-such-bucket"`)
 }
 
+func testPrefixPolicy(t *testing.T, r rig) {
+	r.proxy.Set(testserver.Behavior{Before: func(req *http.Request) testserver.Fault {
+		if strings.HasSuffix(req.URL.Path, "/root") {
+			return testserver.Forbidden
+		}
+		return testserver.None
+	}})
+	_, err := r.proxied.Root(t.Context())
+	wantError(t, err, location.ErrDenied)
+	put(t, r.direct, "f", "text")
+	if got := must(r.proxied.Root(t.Context())); got.Kind != location.Folder {
+		t.Errorf("the prefix is %+v", got)
+	}
+}
+
 func testFolderMarkers(t *testing.T, r rig) {
 	for _, rel := range []string{"a/", "a/f", "empty/"} {
 		put(t, r.direct, rel, "")
 	}
 	wantNames(t, names(r.direct, must(walk(t.Context(), r.direct, location.WalkOptions{}))), "a/", "a/f", "empty/")
 	wantNames(t, names(r.direct, must(list(t.Context(), r.direct, "a", ""))), "a/f")
+	_, err := r.direct.At("root/empty").Root(t.Context())
+	wantError(t, err, location.ErrNotFound)
 }
 
 func testLiteralKeys(t *testing.T, r rig) {

@@ -66,7 +66,9 @@ func (b *bucket) List(ctx context.Context, q driver.Query) (driver.Page, error) 
 	)
 	prefix, marker, include := driver.Optional(q.Prefix), driver.Optional(q.Token), container.ListBlobsInclude{Metadata: true}
 	if q.Shallow {
-		out, err := b.client.NewListBlobsHierarchyPager("/", &container.ListBlobsHierarchyOptions{Prefix: prefix, Marker: marker, Include: include}).NextPage(ctx)
+		out, err := b.client.NewListBlobsHierarchyPager("/", &container.ListBlobsHierarchyOptions{
+			Prefix: prefix, Marker: marker, MaxResults: driver.Optional(q.Limit), Include: include,
+		}).NextPage(ctx)
 		if err != nil || out.Segment == nil {
 			return page, b.listFailure(err)
 		}
@@ -75,7 +77,9 @@ func (b *bucket) List(ctx context.Context, q driver.Query) (driver.Page, error) 
 			page.Entries = append(page.Entries, driver.Entry{Key: driver.Value(p.Name)})
 		}
 	} else {
-		out, err := b.client.NewListBlobsFlatPager(&container.ListBlobsFlatOptions{Prefix: prefix, Marker: marker, Include: include}).NextPage(ctx)
+		out, err := b.client.NewListBlobsFlatPager(&container.ListBlobsFlatOptions{
+			Prefix: prefix, Marker: marker, MaxResults: driver.Optional(q.Limit), Include: include,
+		}).NextPage(ctx)
 		if err != nil || out.Segment == nil {
 			return page, b.listFailure(err)
 		}

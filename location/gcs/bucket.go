@@ -1,8 +1,10 @@
 package gcs
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"strconv"
 	"time"
@@ -64,13 +66,15 @@ func generationOf(version string) (int64, error) {
 }
 
 func (b *bucket) List(ctx context.Context, q driver.Query) (driver.Page, error) {
-	call := b.objects.List(b.cfg.Bucket).Context(ctx).Prefix(q.Prefix).PageToken(q.Token).MaxResults(1000).
+	call := b.objects.List(b.cfg.Bucket).Context(ctx).Prefix(q.Prefix).PageToken(q.Token).MaxResults(int64(cmp.Or(q.Limit, 1000))).
 		Fields("nextPageToken", "prefixes", "items(name,size,generation,updated)")
 	if q.Shallow {
 		call.Delimiter("/")
 	}
 	out, err := call.Do()
-	if err != nil {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && syntax.Offset <= 1 {
+		return driver.Page{}, driver.Misconfigured.Errorf("the reply is no Cloud Storage listing; check the endpoint")
+	} else if err != nil {
 		return driver.Page{}, b.classifyBucket(err)
 	}
 	page := driver.Page{Next: out.NextPageToken}

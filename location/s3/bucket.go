@@ -20,7 +20,7 @@ type bucket struct {
 
 func (b *bucket) List(ctx context.Context, q driver.Query) (driver.Page, error) {
 	in := &s3.ListObjectsV2Input{
-		Bucket: b.name, Prefix: &q.Prefix, ContinuationToken: driver.Optional(q.Token),
+		Bucket: b.name, Prefix: &q.Prefix, ContinuationToken: driver.Optional(q.Token), MaxKeys: driver.Optional(q.Limit),
 		EncodingType: types.EncodingTypeUrl, // XML cannot hold every key
 	}
 	if q.Shallow {

@@ -35,7 +35,7 @@ func (l *Lane) Do(ctx context.Context, bulk bool, request func() error) error {
 		if attempt == 1 {
 			firstFailure = time.Now()
 		}
-		ceiling := min(maxBackoff, minBackoff<<(attempt-1))
+		ceiling := min(maxBackoff, minBackoff<<min(attempt-1, maxAttempts))
 		pause := max(failure.RetryAfter, ceiling/2) + rand.N(ceiling/2)
 		if err := l.giveUp(failure, attempt, firstFailure, pause); err != nil {
 			return err
@@ -80,8 +80,10 @@ func (l *Lane) giveUp(failure *driver.Error, attempt int, firstFailure time.Time
 	if failure.Reason == driver.Unreachable && l.answered.IsZero() {
 		allowed = firstContactAttempts
 	}
+	// A server that is busy with others' requests will get to this one.
+	busy := failure.Reason == driver.Throttled && l.answered.After(firstFailure)
 	now := time.Now()
-	if attempt < allowed && now.Sub(firstFailure)+pause <= patience {
+	if (attempt < allowed || busy) && now.Sub(firstFailure)+pause <= patience {
 		l.stats.Retries++
 		return nil
 	}

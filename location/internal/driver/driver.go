@@ -54,7 +54,9 @@ type Query struct {
 	Prefix string
 	// Shallow rolls keys up at the next slash.
 	Shallow bool
-	Token   string
+	// Limit, if set, asks for a shorter page.
+	Limit int32
+	Token string
 }
 
 // Page is part of a listing, in any order. A key that ends in a slash is a
