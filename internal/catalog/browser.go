@@ -56,9 +56,9 @@ type Browser struct {
 	opts     BrowseOptions
 	walkers  map[string]*walker // by mount name
 
-	ctx  context.Context
-	stop context.CancelFunc
-	wg   sync.WaitGroup
+	foreground context.Context // of LISTs, which outlive their requests
+	stop       context.CancelFunc
+	wg         sync.WaitGroup
 
 	mu    sync.Mutex
 	lists map[string]chan struct{} // foreground LISTs by cache key; closed when over
@@ -67,12 +67,13 @@ type Browser struct {
 // NewBrowser starts the background walk of mounts. The resolver must have a cache.
 func NewBrowser(resolver *Resolver, mounts []Mount, opts BrowseOptions) *Browser {
 	b := &Browser{resolver: resolver, opts: opts, walkers: map[string]*walker{}, lists: map[string]chan struct{}{}}
-	b.ctx, b.stop = context.WithCancel(context.Background())
+	ctx, stop := context.WithCancel(context.Background())
+	b.foreground, b.stop = ctx, stop
 	if opts.Round > 0 {
 		for _, m := range mounts {
 			w := newWalker(resolver, m, opts)
 			b.walkers[m.Name] = w
-			b.wg.Go(func() { w.run(location.Background(b.ctx)) })
+			b.wg.Go(func() { w.run(location.Background(ctx)) })
 		}
 	}
 	return b
@@ -157,7 +158,7 @@ func (b *Browser) refresh(m Mount, prefix string) <-chan struct{} {
 	key := cacheKey(m, prefix)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if done, ok := b.lists[key]; ok || len(b.lists) >= maxForegroundLists || b.ctx.Err() != nil {
+	if done, ok := b.lists[key]; ok || len(b.lists) >= maxForegroundLists || b.foreground.Err() != nil {
 		return done
 	}
 	done := make(chan struct{})
@@ -177,7 +178,7 @@ func (b *Browser) refresh(m Mount, prefix string) <-chan struct{} {
 		close(done)
 		select {
 		case <-time.After(failurePause):
-		case <-b.ctx.Done():
+		case <-b.foreground.Done():
 		}
 		forget()
 	})
@@ -185,7 +186,7 @@ func (b *Browser) refresh(m Mount, prefix string) <-chan struct{} {
 }
 
 func (b *Browser) list(m Mount, prefix string) error {
-	ctx, cancel := b.resolver.jobContext(b.ctx, m, prefix, b.opts.ListTimeout)
+	ctx, cancel := b.resolver.jobContext(b.foreground, m, prefix, b.opts.ListTimeout)
 	defer cancel()
 	cache := b.resolver.cache
 	var progress func(*Listing)

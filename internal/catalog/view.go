@@ -118,7 +118,7 @@ func (c *ManifestCache) view(m Mount, prefix string, page Page, staleBefore time
 	v.Total, v.Next, v.Children = len(n.Listing.Children), next, make([]ViewChild, len(children))
 	for i, child := range children {
 		v.Children[i] = n.viewChild(prefix, child)
-		if child.Kind == KindDirectory {
+		if child.Kind == KindDirectory && addressable(child.Name) {
 			want(v.Children[i].Path, n.kids[child.Name])
 		}
 	}
