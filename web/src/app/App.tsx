@@ -1,0 +1,95 @@
+import { Bug, MapPinOff } from "lucide-preact";
+import type { ComponentChildren, ComponentType } from "preact";
+import { useErrorBoundary } from "preact/hooks";
+import { useApi } from "../api/hooks";
+import { lazyModule, useKeys } from "../lib/hooks";
+import { href, navigate, scope, useRoute } from "../lib/router";
+import { Browse, Mounts } from "../pages/Browse";
+import { Overview } from "../pages/Overview";
+import { Runs } from "../pages/Runs";
+import { Search } from "../pages/Search";
+import { Sources } from "../pages/Sources";
+import { Empty, Loading, Pending } from "../ui/States";
+import { Breadcrumbs } from "./Breadcrumbs";
+import { Sidebar } from "./Sidebar";
+import { Snapshot } from "./Snapshot";
+
+function lazyPage(load: () => Promise<ComponentType>): ComponentType {
+  const usePage = lazyModule(load);
+  return function LazyPage() {
+    const Page = usePage();
+    return Page ? <Page /> : <Loading />;
+  };
+}
+
+const PAGES: Record<string, ComponentType> = {
+  "/": Browse,
+  "/runs": Runs,
+  "/run": lazyPage(async () => (await import("../pages/Run")).RunPage),
+  "/search": Search,
+  "/overview": Overview,
+  "/compare": lazyPage(async () => (await import("../pages/Compare")).Compare),
+  "/sql": lazyPage(async () => (await import("../pages/Sql")).Sql),
+  "/sources": Sources,
+};
+
+const NotFound = () => (
+  <Empty icon={MapPinOff} title="No such page">
+    <a class="button" href={href("/")}>
+      Browse
+    </a>
+  </Empty>
+);
+
+function Boundary({ children }: { children: ComponentChildren }) {
+  const [error] = useErrorBoundary((caught) => console.error(caught));
+  if (!error) return <>{children}</>;
+  return (
+    <Empty icon={Bug} title="This page could not be shown" alert>
+      <p class="verbatim">{String(error)}</p>
+      <button type="button" class="button" onClick={() => location.reload()}>
+        Reload
+      </button>
+    </Empty>
+  );
+}
+
+export function App() {
+  const { path } = useRoute();
+  const { dataset } = scope();
+  const mounts = useApi("/api/mounts", { dataset: null, prefix: null });
+  const list = mounts.data?.mounts;
+  useKeys({
+    "Mod-k": () => {
+      if (path !== "/search") navigate(href("/search"));
+      else document.querySelector<HTMLInputElement>("main input")?.select();
+    },
+  });
+
+  const Page = PAGES[path] ?? NotFound;
+  // SQL can join mounts. Every other page is about one.
+  const needsMount = !dataset && path !== "/sql" && Page !== NotFound;
+  return (
+    <div class="app">
+      <a class="skip button" href="#main">
+        Skip to the content
+      </a>
+      <Sidebar />
+      <header class="top">
+        <Breadcrumbs mounts={list ?? []} />
+        <Snapshot key={href("")} />
+      </header>
+      <main id="main" tabIndex={-1}>
+        <Boundary key={href(path)}>
+          {needsMount && !list ? (
+            <Pending on={mounts} />
+          ) : needsMount && list && list.length > 1 ? (
+            <Mounts mounts={list} />
+          ) : (
+            <Page />
+          )}
+        </Boundary>
+      </main>
+    </div>
+  );
+}

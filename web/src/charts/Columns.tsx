@@ -1,0 +1,102 @@
+import { useState } from "preact/hooks";
+import { useWidth } from "../lib/hooks";
+import { scale } from "./scale";
+
+export interface Series {
+  name: string;
+  href?: string;
+}
+
+export interface Stack {
+  label: string;
+  /** The label in full, for the tip. */
+  title?: string;
+  /** One value a series; null is unknown. */
+  values: (number | null)[];
+  href?: string;
+}
+
+interface Props {
+  series: Series[];
+  stacks: Stack[];
+  show(value: number): string;
+}
+
+const total = (values: (number | null)[], sign: number) =>
+  values.reduce<number>((sum, value) => (value && Math.sign(value) === sign ? sum + value : sum), 0);
+
+/** Stacked columns. A column with an address is a link. */
+export function Columns({ series, stacks, show }: Props) {
+  const [plot, width] = useWidth<HTMLDivElement>();
+  const [hovered, setHovered] = useState<number>();
+  const y = scale(stacks.flatMap(({ values }) => [total(values, 1), total(values, -1)]));
+  const room = Math.min(120, 16 + 6.5 * Math.max(...stacks.map((stack) => stack.label.length)));
+  const every = Math.max(1, Math.ceil((stacks.length * room) / Math.max(width, 1)));
+  const tipped = hovered === undefined ? undefined : stacks[hovered];
+
+  return (
+    <div class="columns">
+      <div class="plot" ref={plot} onPointerLeave={() => setHovered(undefined)}>
+        {y.ticks.map((tick) => (
+          <span key={tick} class="gridline" style={{ bottom: `${y.at(tick)}%` }} aria-hidden="true">
+            <span>{show(tick)}</span>
+          </span>
+        ))}
+        {stacks.map(({ label, title = label, values, href }, i) => {
+          const Tag = href ? "a" : "span";
+          return (
+            <Tag
+              key={i}
+              class="column"
+              {...((href ? { href } : { role: "img" }) as object)}
+              aria-label={`${title}: ${values.some((v) => v !== null) ? show(total(values, 1) + total(values, -1)) : "none"}`}
+              onPointerEnter={() => setHovered(i)}
+              onFocus={() => setHovered(i)}
+              onBlur={() => setHovered(undefined)}
+            >
+              {values.map((value, s) => {
+                if (!value) return null;
+                const base = total(values.slice(0, s), Math.sign(value));
+                const [from, to] = [y.at(Math.min(base, base + value)), y.at(Math.max(base, base + value))];
+                return <i key={s} class={`series-${s}`} style={{ bottom: `${from}%`, height: `${to - from}%` }} />;
+              })}
+              {i % every === 0 && (
+                <span class="column-label ellipsis" style={{ maxWidth: `${(every * width) / stacks.length - 6}px` }}>
+                  {label}
+                </span>
+              )}
+            </Tag>
+          );
+        })}
+        {tipped && hovered !== undefined && (
+          <span
+            class={hovered >= stacks.length / 2 ? "tip before" : "tip"}
+            style={{ left: `${(100 * (hovered + 0.5)) / stacks.length}%` }}
+          >
+            <b>{tipped.title ?? tipped.label}</b>
+            {tipped.values.map(
+              (value, s) =>
+                value !== null && (
+                  <span key={s} class="tip-line">
+                    <i class={`swatch series-${s}`} />
+                    <span class="grow ellipsis">{series[s]?.name}</span> {show(value)}
+                  </span>
+                ),
+            )}
+          </span>
+        )}
+      </div>
+      <div class="legend">
+        {series.map(({ name, href }, s) => {
+          const Tag = href ? "a" : "span";
+          return (
+            <Tag key={s} href={href} title={name}>
+              <i class={`swatch series-${s}`} />
+              <span class="ellipsis">{name}</span>
+            </Tag>
+          );
+        })}
+      </div>
+    </div>
+  );
+}

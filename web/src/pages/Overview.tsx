@@ -1,0 +1,108 @@
+import { useApi } from "../api/hooks";
+import * as format from "../lib/format";
+import { useTitle } from "../lib/hooks";
+import { href } from "../lib/router";
+import { Rewards } from "../overview/Rewards";
+import { Tools } from "../overview/Tools";
+import { Usage, useUsageGroup } from "../overview/Usage";
+import { Stat } from "../ui/Figures";
+import { inZone, RunFilters, useFilters } from "../ui/RunFilters";
+import { Caveats, Failure } from "../ui/States";
+import { NoRuns } from "./Runs";
+
+export function Overview() {
+  useTitle("Overview");
+  const filters = useFilters();
+  const overview = useApi("/api/stats/overview", inZone(filters));
+  const usage = useApi("/api/stats/usage", { ...inZone(filters), by: `day,${useUsageGroup()}` });
+  const totals = overview.latest?.rows[0];
+  const unpriced = usage.latest?.total.unpriced_calls;
+  const runs = (more = {}) => href("/runs", { ...filters, ...more });
+  const figure = (text: string) => (totals ? text : <span class="skeleton" />);
+
+  return (
+    <div class="page">
+      <div class="toolbar">
+        <h1>Overview</h1>
+        {totals?.first_at && (
+          <span class="muted">
+            {format.date(totals.first_at)} to {format.date(totals.last_at)}
+          </span>
+        )}
+        <span class="grow" />
+        <RunFilters />
+      </div>
+      <Caveats on={overview} />
+      {overview.error && !totals ? (
+        <Failure error={overview.error} retry={overview.reload} />
+      ) : totals?.trajectories === 0 ? (
+        <NoRuns filtered={Object.keys(filters).length > 0} />
+      ) : (
+        <div class="scroll stack">
+          <div class="card stats">
+            <Stat
+              label="Runs"
+              value={figure(format.count(totals?.trajectories))}
+              detail={
+                totals &&
+                (totals.subagents
+                  ? `${format.count(totals.subagents)} of them subagents`
+                  : format.plural(totals.models, "model"))
+              }
+              href={runs()}
+            />
+            <Stat
+              label="Mean reward"
+              value={figure(format.reward(totals?.mean_reward))}
+              detail={
+                totals && `${format.count(totals.scored_runs)} scored, ${format.count(totals.errored_runs)} errored`
+              }
+              href={runs({ scored: true })}
+            />
+            <Stat
+              label="Tool calls"
+              value={figure(format.count(totals?.tool_calls))}
+              detail={
+                totals &&
+                (totals.tool_error_rate === null
+                  ? "failures unknown"
+                  : `${format.percent(totals.tool_error_rate)} failed`)
+              }
+              href={runs({ sort: "tool_call_count" })}
+            />
+            <Stat
+              label="Tokens in"
+              value={figure(format.compact(totals?.input_tokens))}
+              detail={
+                totals?.input_tokens && totals.cached_tokens !== null
+                  ? `${format.percent(totals.cached_tokens / totals.input_tokens)} cached`
+                  : null
+              }
+              href={runs({ sort: "input_tokens" })}
+            />
+            <Stat
+              label="Tokens out"
+              value={figure(format.compact(totals?.output_tokens))}
+              detail={totals && `in ${format.plural(totals.agent_steps, "agent step")}`}
+              href={runs({ sort: "output_tokens" })}
+            />
+            <Stat
+              label="Estimated cost"
+              value={figure(format.cost(totals?.estimated_cost_usd))}
+              detail={
+                unpriced
+                  ? `${format.plural(unpriced, "call")} unpriced`
+                  : totals?.cost_usd != null && `${format.cost(totals.cost_usd)} recorded`
+              }
+            />
+          </div>
+          <Usage usage={usage} filters={filters} />
+          <div class="pair">
+            <Rewards filters={filters} />
+            <Tools filters={filters} />
+          </div>
+        </div>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,76 @@
+import { ChevronRight } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import { useContext } from "preact/hooks";
+import type { Call, Text } from "../api/types";
+import * as format from "../lib/format";
+import { clean, label } from "../lib/text";
+import { Arguments } from "../text/Arguments";
+import { Terminal } from "../text/Code";
+import { callFold, type Field, ReadingContext, useFold } from "./context";
+import { LongText } from "./LongText";
+
+/** Keeps long output from pushing the rest of the run away. */
+function Pane({ label, children }: { label: string; children: ComponentChildren }) {
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
+    // biome-ignore lint/a11y/useSemanticElements: a fieldset is for form controls
+    <div class="pane" role="group" aria-label={label} tabIndex={0}>
+      {children}
+    </div>
+  );
+}
+
+export function Output(props: { of: Text; step: number; field: Field; call?: number }) {
+  return (
+    <LongText {...props} eager>
+      {(text, offset) => (
+        <Pane key={offset} label="Output">
+          <Terminal text={text} />
+        </Pane>
+      )}
+    </LongText>
+  );
+}
+
+export function ToolCall({ step, call }: { step: number; call: Call }) {
+  const { expanded } = useContext(ReadingContext);
+  const [open, toggle] = useFold(callFold(step, call.call_index), expanded);
+  const { result, arguments: given } = call;
+  return (
+    <div class={call.is_error ? "call failed" : "call"} data-call={call.call_index}>
+      <button type="button" class="call-line" aria-expanded={open} onClick={toggle}>
+        <ChevronRight size={13} class="chevron" />
+        <b class="role tool ellipsis" data-text>
+          {label(call.function_name, "tool")}
+        </b>
+        <span class="mono ellipsis grow" data-text>
+          {clean(call.summary)}
+        </span>
+        {call.is_error && <span class="badge bad">{call.exit_code ? `exit ${call.exit_code}` : "error"}</span>}
+        {call.duration != null && <span class="muted figure">{format.duration(call.duration)}</span>}
+      </button>
+      {open && (
+        <div class="call-body">
+          {given && (
+            <div class="arguments" data-field="arguments">
+              <LongText of={given} step={step} field="arguments" call={call.call_index} eager>
+                {(json, offset) => (
+                  <Pane key={offset} label="Arguments">
+                    <Arguments json={json} />
+                  </Pane>
+                )}
+              </LongText>
+            </div>
+          )}
+          <div class="output" data-field="result">
+            {result?.length ? (
+              <Output of={result} step={step} field="result" call={call.call_index} />
+            ) : (
+              <p class="muted">{result ? "The output is empty." : "The file holds no result for this call."}</p>
+            )}
+          </div>
+        </div>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,91 @@
+import type { ComponentChildren } from "preact";
+import * as format from "../lib/format";
+import { clean } from "../lib/text";
+
+/** One line of text from a file, cut to fit, with all of it on hover. */
+export function Name({ text, class: name = "" }: { text: string | null | undefined; class?: string }) {
+  if (!text) return <span class="unknown">{format.UNKNOWN}</span>;
+  const shown = clean(text);
+  return (
+    <span class={`ellipsis ${name}`} title={shown}>
+      {shown}
+    </span>
+  );
+}
+
+/** A path that gives up its folders before its last name. */
+export function Path({ path }: { path: string }) {
+  const shown = clean(path);
+  const cut = shown.lastIndexOf("/") + 1;
+  return (
+    <span class="path" title={shown}>
+      <span class="ellipsis muted">{shown.slice(0, cut)}</span>
+      <span class="ellipsis">{shown.slice(cut)}</span>
+    </span>
+  );
+}
+
+/** A formatted figure, faint if it is unknown. */
+export const Figure = ({ of, title }: { of: string; title?: string }) => (
+  <span class={of === format.UNKNOWN ? "unknown" : undefined} title={title}>
+    {of}
+  </span>
+);
+
+export function Reward({ value }: { value: number | null | undefined }) {
+  if (value == null) return <Figure of={format.UNKNOWN} />;
+  return (
+    <span class={`badge ${value >= 1 ? "good" : value > 0 ? "warn" : "bad"}`} title={`Reward ${value}`}>
+      {format.reward(value)}
+    </span>
+  );
+}
+
+interface StatProps {
+  label: string;
+  value: ComponentChildren;
+  detail?: ComponentChildren;
+  href?: string;
+}
+
+export function Stat({ label, value, detail, href }: StatProps) {
+  const Tag = href ? "a" : "div";
+  return (
+    <Tag class="stat" href={href}>
+      <span class="stat-label">{label}</span>
+      <span class="stat-value">{value}</span>
+      <span class="stat-detail">{detail}</span>
+    </Tag>
+  );
+}
+
+interface CardProps {
+  title: string;
+  hint?: ComponentChildren;
+  controls?: ComponentChildren;
+  children: ComponentChildren;
+}
+
+export function Card({ title, hint, controls, children }: CardProps) {
+  return (
+    <section class="card" aria-label={title}>
+      <header>
+        <h2>{title}</h2>
+        <span class="muted ellipsis grow">{hint}</span>
+        {controls}
+      </header>
+      {children}
+    </section>
+  );
+}
+
+/** The foot of a card that lists only its first rows. */
+export function ShowAll({ count, all, onChange }: { count: number; all: boolean; onChange(all: boolean): void }) {
+  return (
+    <p class="note">
+      <button type="button" class="link" aria-expanded={all} onClick={() => onChange(!all)}>
+        {all ? "Show fewer" : `Show ${format.count(count)} rows`}
+      </button>
+    </p>
+  );
+}
