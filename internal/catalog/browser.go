@@ -198,7 +198,10 @@ func (b *Browser) list(m Mount, prefix string) error {
 	return err
 }
 
-// jobContext limits the time that one look at prefix may take.
+// jobContext limits the time that one look at prefix may take. A failure shows
+// in the view at once, while its request is still being retried.
 func (r *Resolver) jobContext(ctx context.Context, m Mount, prefix string, limit time.Duration) (context.Context, context.CancelFunc) {
+	began := time.Now()
+	ctx = location.OnRetry(ctx, func(err error) { r.cache.record(m, prefix, Observation{Listing: &Listing{At: began}}, err) })
 	return context.WithTimeoutCause(ctx, limit, fault.Unavailable.Errorf("listing %s took over %s", m.at(prefix), limit))
 }

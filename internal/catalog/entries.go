@@ -20,13 +20,15 @@ type Entry struct {
 	RecordCount *int64 `json:"record_count,omitzero"`
 	FailedCount *int64 `json:"failed_count,omitzero"`
 	SizeBytes   *int64 `json:"size_bytes,omitzero"`
+	// Error is why a store cannot be read.
+	Error string `json:"error,omitempty"`
 }
 
 func (e *Entry) describe(d *Dataset) {
 	if d == nil {
 		return
 	}
-	e.Kind, e.Format = KindDataset, d.Format
+	e.Kind, e.Format, e.Error = KindDataset, d.Format, d.Problem
 	if d.Stats != nil {
 		e.RecordCount, e.FailedCount = &d.Stats.RecordCount, &d.Stats.FailedCount
 	}
@@ -43,6 +45,12 @@ func (l Live) Entries(ctx context.Context, m Mount) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(root.Listing.Children) == 0 && !root.Listing.Marked && !m.Location.IsLocal() {
+		// In a bucket a prefix that does not exist lists as empty.
+		if _, err := m.Location.Root(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if root.Dataset() != nil {
 		self := Entry{Name: path.Base(m.Location.Key), Path: "."}
 		self.describe(root.Dataset())
@@ -57,8 +65,6 @@ func (l Live) Entries(ctx context.Context, m Mount) ([]Entry, error) {
 		switch {
 		case child.Kind == KindFile:
 			entry.SizeBytes = &child.Size
-		case child.Kind == KindDirectory && isLance(child.Name):
-			entry.describe(lanceDataset())
 		case child.Kind == KindDirectory:
 			g.Go(func() error {
 				dataset, err := l.probeUnlisted(ctx, m, m.at(child.Name).Key)
@@ -75,5 +81,3 @@ func (l Live) Entries(ctx context.Context, m Mount) ([]Entry, error) {
 	}
 	return entries, g.Wait()
 }
-
-func lanceDataset() *Dataset { return &Dataset{Format: "lance", Foreign: true} }

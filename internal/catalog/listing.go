@@ -94,7 +94,7 @@ func (l Live) shallow(ctx context.Context, m Mount, prefix string, progress func
 		if err = listErr; err != nil {
 			break
 		}
-		if obj.Kind == location.File && IsMarker(obj.Name()) {
+		if obj.Kind != location.Folder && IsMarker(obj.Name()) {
 			markers, listing.Marked = append(markers, obj), true
 		} else if child, ok := childOf(obj); ok {
 			listing.Children = append(listing.Children, child)
@@ -106,11 +106,11 @@ func (l Live) shallow(ctx context.Context, m Mount, prefix string, progress func
 			report *= 2
 		}
 	}
-	if seen == 0 && key != "" && (errors.Is(err, location.ErrNotFound) || err == nil && !m.Location.IsLocal()) {
-		// A file lists as missing on disk, and as empty in a bucket.
+	if seen == 0 && key != "" && (isAbsent(err) || err == nil && !m.Location.IsLocal()) {
+		// A file lists as missing on disk, and as empty or denied in a bucket.
 		if obj, statErr := l.Stat(ctx, m, key); statErr == nil && obj.Kind == location.File {
 			listing.Children, listing.IsFile, err = []Child{fileChild(obj)}, true, nil
-		} else if statErr != nil && !errors.Is(statErr, location.ErrNotFound) {
+		} else if statErr != nil && !isAbsent(statErr) {
 			err = statErr
 		}
 	}
@@ -118,6 +118,12 @@ func (l Live) shallow(ctx context.Context, m Mount, prefix string, progress func
 	listing.Marked = listing.Marked || isLance(key) && !listing.IsFile
 	listing.Complete = err == nil
 	return listing, markers, err
+}
+
+// isAbsent allows for S3, which hides a missing key behind a denial from those
+// who may not list around it.
+func isAbsent(err error) bool {
+	return errors.Is(err, location.ErrNotFound) || errors.Is(err, location.ErrDenied)
 }
 
 // childOf keeps the names that discovery would look at.

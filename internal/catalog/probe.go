@@ -5,23 +5,29 @@ import (
 	"errors"
 	"strings"
 
+	"chronicle/internal/fault"
+	"chronicle/internal/store"
 	"chronicle/location"
 )
 
-// currentName is the file that names a store's generation.
-const currentName = "CURRENT"
-
 // Dataset is a store: a leaf, at which discovery stops.
 type Dataset struct {
+	// Format is empty for a store of ours that cannot be opened.
 	Format string
-	// Foreign marks a Lance dataset, which Chronicle does not read.
-	Foreign bool
 	// Stats is nil unless the sidecar describes the store's current generation.
 	Stats *Stats
+	// Problem is why Chronicle cannot read it, if it cannot.
+	Problem string
 }
 
+// The formats of datasets that are recognized and not read.
+const (
+	formatLance          = "lance"
+	formatStorylineLance = "storyline-lance"
+)
+
 // IsMarker reports whether a file of this name may make its folder a store.
-func IsMarker(name string) bool { return name == ManifestName || name == currentName }
+func IsMarker(name string) bool { return name == ManifestName || name == store.CurrentName }
 
 // IsIgnored reports whether discovery passes over a folder of this name.
 func IsIgnored(name string) bool { return name == ".git" || name == "node_modules" }
@@ -30,22 +36,39 @@ func isLance(name string) bool { return strings.HasSuffix(name, ".lance") }
 
 // Probe returns the store in folder dir, or nil if dir is a plain folder or a
 // branch. children must hold the markers that a listing of dir gave; without
-// any, Probe reads nothing.
+// any, Probe reads nothing. CURRENT decides: a sidecar only adds counts, or
+// reveals a dataset of pChronicle's.
 func (Live) Probe(ctx context.Context, m Mount, dir string, children []location.Object) (*Dataset, error) {
+	if isLance(dir) {
+		return &Dataset{Format: formatLance, Problem: "a Lance dataset, which is not read"}, nil
+	}
 	var leaf *sidecar
+	var opened *store.Store
+	var err error
+	openErr := store.ErrNotStore
 	for _, child := range children {
-		if child.Name() != ManifestName {
-			continue
-		}
-		var err error
-		if leaf, err = readLeaf(ctx, m.Location.Bucket, child); err != nil {
-			return nil, err
+		switch child.Name() {
+		case ManifestName:
+			if leaf, err = readLeaf(ctx, m.Location.Bucket, child); err != nil {
+				return nil, err
+			}
+		case store.CurrentName:
+			opened, openErr = store.Open(ctx, m.Location.At(dir), store.Options{})
 		}
 	}
-	if leaf == nil {
+	switch {
+	case openErr == nil:
+		return &Dataset{Format: opened.Format(), Stats: leaf.trusted(opened.Pin())}, nil
+	case errors.Is(openErr, store.ErrLance):
+		return &Dataset{Format: formatStorylineLance, Problem: openErr.Error()}, nil
+	case errors.Is(openErr, store.ErrNotStore) && leaf.isForeign():
+		return &Dataset{Format: leaf.Format, Problem: store.ErrLance.Error()}, nil
+	case errors.Is(openErr, store.ErrNotStore):
 		return nil, nil
+	case fault.KindOf(openErr) == fault.Invalid: // damaged, or from a later version
+		return &Dataset{Problem: openErr.Error()}, nil
 	}
-	return &Dataset{Format: leaf.Format, Foreign: leaf.isForeign()}, nil
+	return nil, openErr
 }
 
 // isForeign reports whether the sidecar names one of pChronicle's formats.
@@ -56,7 +79,7 @@ func (s *sidecar) isForeign() bool {
 // probeUnlisted is Probe for a folder whose children are not known.
 func (l Live) probeUnlisted(ctx context.Context, m Mount, dir string) (*Dataset, error) {
 	var markers []location.Object
-	for _, name := range []string{currentName, ManifestName} {
+	for _, name := range []string{store.CurrentName, ManifestName} {
 		obj, err := l.Stat(ctx, m, location.JoinKey(dir, name))
 		if err == nil {
 			markers = append(markers, obj)

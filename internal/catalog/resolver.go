@@ -105,13 +105,11 @@ func (l Live) observe(ctx context.Context, m Mount, prefix string) (Observation,
 	if err != nil {
 		return seen, err
 	}
-	key := m.at(prefix).Key
-	dataset, err := l.Probe(ctx, m, key, markers)
-	if err != nil {
-		return seen, err
-	}
-	if dataset == nil && !listing.IsFile && isLance(key) {
-		dataset = lanceDataset()
+	var dataset *Dataset
+	if listing.Marked {
+		if dataset, err = l.Probe(ctx, m, m.at(prefix).Key, markers); err != nil {
+			return seen, err
+		}
 	}
 	seen.Probe = &Probe{Dataset: dataset, At: listing.At}
 	return seen, nil

@@ -1,6 +1,6 @@
 package catalog
 
-import "strings"
+import "chronicle/internal/store"
 
 // Summary adds up what was observed at and below a prefix.
 type Summary struct {
@@ -98,7 +98,7 @@ func (n *node) summarizeChild(child Child) Summary {
 func (d *Dataset) summary() Summary {
 	s := Summary{datasets: 1}
 	switch {
-	case d.Foreign || !strings.HasPrefix(d.Format, "storyline"): // it gives no runs
+	case d.Format != store.Storyline: // it gives no runs
 	case d.Stats == nil:
 		s.uncounted = 1
 	default:

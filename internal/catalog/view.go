@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"encoding/base64"
+	"errors"
 	"slices"
 	"time"
 
@@ -105,6 +106,9 @@ func (c *ManifestCache) view(m Mount, prefix string, page Page, staleBefore time
 	if d := n.Dataset(); d != nil {
 		v.Kind, v.Format, v.ObservedAt = KindDataset, d.Format, n.Probe.At
 		v.Stale = v.Stale || n.Probe.At.Before(staleBefore)
+		if v.Err == nil && d.Problem != "" {
+			v.Err = errors.New(d.Problem)
+		}
 		return v, oldestFirst(wanted), nil
 	}
 	if n.Listing.IsFile {
