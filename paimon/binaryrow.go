@@ -124,7 +124,7 @@ func kindOf(t Type) kind {
 		return kindBool
 	}
 	var precision int
-	switch _, err := fmt.Sscanf(name, "TIMESTAMP(%d)", &precision); {
+	switch _, err := fmt.Sscanf(strings.Replace(name, "_LTZ", "", 1), "TIMESTAMP(%d)", &precision); {
 	case err != nil || precision > 6:
 		return kindUnknown
 	case precision > 3:

@@ -76,14 +76,18 @@ func (t *Table) OpenData(ctx context.Context, f DataFile, off, n int64) (io.Read
 
 // open reads a file that never changes. A size of 0 is unknown.
 func (t *Table) open(ctx context.Context, path string, size, off, n int64) (io.ReadCloser, error) {
-	object, err := t.root.Bucket.Stat(ctx, t.key(path))
-	if err != nil {
-		return nil, err
+	object := location.Object{Key: t.key(path), Size: size}
+	if size == 0 {
+		var err error
+		if object, err = t.root.Bucket.Stat(ctx, object.Key); err != nil {
+			return nil, err
+		}
 	}
-	if size > 0 && object.Size != size {
-		return nil, fmt.Errorf("%s: %w: it has %d bytes and should have %d", t.describe(path), ErrCorrupt, object.Size, size)
+	r, err := t.root.Bucket.Open(ctx, object, off, n)
+	if size > 0 && errors.Is(err, location.ErrChanged) {
+		return nil, fmt.Errorf("%s is %w: it should have %d bytes", t.describe(path), ErrCorrupt, size)
 	}
-	return t.root.Bucket.Open(ctx, object, off, n)
+	return r, err
 }
 
 func (t *Table) read(ctx context.Context, path string, size, off, n int64) ([]byte, error) {

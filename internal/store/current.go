@@ -25,7 +25,9 @@ const (
 	// CurrentName is the file that names a store's generation.
 	CurrentName = "CURRENT"
 	// databaseDir makes the store a Paimon warehouse with one database.
-	databaseDir     = "chronicle.db"
+	databaseDir = "chronicle.db"
+	// temporaryPrefix begins the names of files that are not meant to stay.
+	temporaryPrefix = ".chronicle-"
 	maxCurrentBytes = 1 << 20
 )
 

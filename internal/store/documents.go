@@ -8,7 +8,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"chronicle/internal/trajectory"
-	"chronicle/paimon"
 )
 
 // windowBytes bounds the steps and calls in memory, unless one run has more.
@@ -25,54 +24,132 @@ func (s *Store) Get(ctx context.Context, id string, yield func(*trajectory.Docum
 	if len(runs) == 0 {
 		runs = slices.DeleteFunc(found[id], func(r trajectory.Run) bool { return r.OriginalID != id })
 	}
-	if len(runs) == 0 {
-		return nil
-	}
-	slices.SortFunc(runs, func(a, b trajectory.Run) int {
-		return cmp.Or(cmp.Compare(a.Origin, b.Origin), cmp.Compare(a.Ordinal, b.Ordinal))
-	})
-	j, err := s.newJoin(ctx, documentIDs(runs))
-	if err != nil {
-		return err
-	}
-	return j.documents(ctx, runs, yield)
+	slices.SortFunc(runs, func(a, b trajectory.Run) int { return cmp.Or(cmp.Compare(a.Origin, b.Origin), inFileOrder(a, b)) })
+	return s.complete(ctx, runs, yield)
 }
 
-// Documents yields the runs whose document ids keep accepts (nil for all), in
-// the order in which they were stored.
-func (s *Store) Documents(ctx context.Context, keep func(documentID string) bool, yield func(*trajectory.Document) error) error {
-	files, err := s.files(ctx, runsTable.Name)
+// Documents yields the runs with the given document ids (nil for all), by
+// origin, and within one in the order of its file.
+func (s *Store) Documents(ctx context.Context, ids []string, yield func(*trajectory.Document) error) error {
+	wanted := make(map[string]bool, 2*len(ids))
+	for _, id := range ids {
+		wanted[id], wanted[originOf(id)] = true, true
+	}
+	var origins []Origin
+	err := s.Origins(ctx, "", func(o Origin) error {
+		if ids == nil || wanted[o.ID] {
+			origins = append(origins, Origin{ID: o.ID, URI: o.URI, State: o.State})
+		}
+		return nil
+	})
 	if err != nil {
 		return err
 	}
-	for _, f := range files {
-		if err := s.documentsOf(ctx, f, keep, yield); err != nil {
+	slices.SortFunc(origins, func(a, b Origin) int { return cmp.Compare(a.URI, b.URI) })
+	emit := func(runs []trajectory.Run) error {
+		return s.complete(ctx, slices.DeleteFunc(runs, func(r trajectory.Run) bool { return ids != nil && !wanted[r.DocumentID] }), yield)
+	}
+	for len(origins) > 0 {
+		n, rows := 1, origins[0].Rows
+		for ; n < len(origins) && rows+origins[n].Rows <= sizes.windowRuns; n++ {
+			rows += origins[n].Rows
+		}
+		if rows > sizes.windowRuns {
+			err = s.streamRuns(ctx, origins[0], emit)
+		} else {
+			err = s.gatherRuns(ctx, origins[:n], emit)
+		}
+		if err != nil {
 			return err
 		}
+		origins = origins[n:]
 	}
 	return nil
 }
 
-func (s *Store) documentsOf(ctx context.Context, f paimon.DataFile, keep func(string) bool, yield func(*trajectory.Document) error) error {
-	read := func(columns []string, yield func([]trajectory.Run) error) error {
-		return runsTable.read(ctx, s.reader(runsTable.Name), f, columns, nil, func(runs []trajectory.Run) error {
-			return yield(slices.DeleteFunc(runs, func(r trajectory.Run) bool { return keep != nil && !keep(r.DocumentID) }))
-		})
+// gatherRuns emits the runs of some origins at once.
+func (s *Store) gatherRuns(ctx context.Context, origins []Origin, emit func([]trajectory.Run) error) error {
+	ids := make([]string, len(origins))
+	for i, o := range origins {
+		ids[i] = o.ID
 	}
-	// One look-up for the whole file reads each bucket of the indexes once.
-	var ids []string
-	err := read([]string{"document_id"}, func(runs []trajectory.Run) error {
-		ids = append(ids, documentIDs(runs)...)
-		return nil
-	})
-	if err != nil || len(ids) == 0 {
-		return err
-	}
-	j, err := s.newJoin(ctx, ids)
+	found, err := runsTable.find(ctx, s, ids)
 	if err != nil {
 		return err
 	}
-	return read(nil, func(runs []trajectory.Run) error { return j.documents(ctx, runs, yield) })
+	var runs []trajectory.Run
+	for _, id := range ids {
+		own := runsOf(id, found[id])
+		slices.SortStableFunc(own, inFileOrder)
+		runs = append(runs, own...)
+	}
+	return emit(runs)
+}
+
+// streamRuns emits the runs of one large origin, holding back only those that
+// were stored ahead of their turn.
+func (s *Store) streamRuns(ctx context.Context, o Origin, emit func([]trajectory.Run) error) error {
+	found, err := s.lookup(ctx, runsTable.Name, []string{o.ID})
+	if err != nil {
+		return err
+	}
+	var waiting []trajectory.Run
+	var next int64
+	files, spans := found.spans([]string{o.ID})
+	for i, f := range files {
+		err := runsTable.read(ctx, s.reader(runsTable.Name), f, nil, spans[i], func(runs []trajectory.Run) error {
+			waiting = append(waiting, runsOf(o.ID, runs)...)
+			slices.SortStableFunc(waiting, inFileOrder)
+			n := 0
+			for ; n < len(waiting) && waiting[n].Ordinal <= next; n++ {
+				next = max(next, waiting[n].Ordinal+1)
+			}
+			ready := waiting[:n:n]
+			waiting = slices.Clone(waiting[n:])
+			return emit(ready)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return emit(waiting)
+}
+
+// runsOf keeps the runs of one origin. The index also finds those whose
+// original id looks like it.
+func runsOf(originID string, runs []trajectory.Run) []trajectory.Run {
+	return slices.DeleteFunc(runs, func(r trajectory.Run) bool { return originOf(r.DocumentID) != originID })
+}
+
+// inFileOrder sorts the runs of an origin, with those that it once held after
+// those that it holds now.
+func inFileOrder(a, b trajectory.Run) int {
+	return cmp.Or(cmp.Compare(keptSince(&a), keptSince(&b)), cmp.Compare(a.Ordinal, b.Ordinal))
+}
+
+// complete yields runs with their steps and calls, a window at a time.
+func (s *Store) complete(ctx context.Context, runs []trajectory.Run, yield func(*trajectory.Document) error) error {
+	if len(runs) == 0 {
+		return nil
+	}
+	ids, j := documentIDs(runs), &join{store: s}
+	var g errgroup.Group
+	g.Go(func() (err error) { j.steps, err = s.lookup(ctx, stepsTable.Name, ids); return err })
+	g.Go(func() (err error) { j.calls, err = s.lookup(ctx, callsTable.Name, ids); return err })
+	if err := g.Wait(); err != nil {
+		return err
+	}
+	for len(runs) > 0 {
+		n := 0
+		for bytes := int64(0); n < len(runs) && bytes < windowBytes; n++ {
+			bytes += j.steps.size(runs[n].DocumentID) + j.calls.size(runs[n].DocumentID)
+		}
+		if err := j.window(ctx, runs[:n], yield); err != nil {
+			return err
+		}
+		runs = runs[n:]
+	}
+	return nil
 }
 
 func documentIDs(runs []trajectory.Run) []string {
@@ -87,28 +164,6 @@ func documentIDs(runs []trajectory.Run) []string {
 type join struct {
 	store        *Store
 	steps, calls *matches
-}
-
-func (s *Store) newJoin(ctx context.Context, ids []string) (*join, error) {
-	j := &join{store: s}
-	var g errgroup.Group
-	g.Go(func() (err error) { j.steps, err = s.lookup(ctx, stepsTable.Name, ids); return err })
-	g.Go(func() (err error) { j.calls, err = s.lookup(ctx, callsTable.Name, ids); return err })
-	return j, g.Wait()
-}
-
-func (j *join) documents(ctx context.Context, runs []trajectory.Run, yield func(*trajectory.Document) error) error {
-	for len(runs) > 0 {
-		n := 0
-		for bytes := int64(0); n < len(runs) && bytes < windowBytes; n++ {
-			bytes += j.steps.size(runs[n].DocumentID) + j.calls.size(runs[n].DocumentID)
-		}
-		if err := j.window(ctx, runs[:n], yield); err != nil {
-			return err
-		}
-		runs = runs[n:]
-	}
-	return nil
 }
 
 func (j *join) window(ctx context.Context, runs []trajectory.Run, yield func(*trajectory.Document) error) error {

@@ -241,24 +241,22 @@ func (p *proposal) swap(ctx context.Context, base *Store, next *current) (*Store
 	if err == nil {
 		return &Store{loc: p.loc, opts: p.opts, current: next, version: object.Version}, nil
 	}
-	// A reply can be lost, and a repeated request then conflicts with the first.
+	if errors.Is(err, location.ErrConflict) {
+		return nil, errOvertaken
+	}
+	// The write may have happened all the same.
 	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
-	winner, lookErr := p.winner(ctx, next.Generation)
-	refused := errors.Is(err, location.ErrConflict)
-	switch {
+	switch winner, lookErr := p.winner(ctx, next.Generation); {
 	case lookErr != nil:
-	case winner == next.Commit && (refused || !p.loc.IsLocal()): // on a disk, it may not be durable
-		return &Store{loc: p.loc, opts: p.opts, current: next}, nil
+	case winner == next.Commit && p.loc.IsLocal(): // it is there, but may not be durable
 	case winner == next.Commit:
+		return &Store{loc: p.loc, opts: p.opts, current: next}, nil
 	case winner != "":
 		return nil, errOvertaken
-	case p.loc.IsLocal() && refused:
-		return nil, errOvertaken
-	case p.loc.IsLocal():
+	case p.loc.IsLocal(): // only an object store can still apply a request that failed
 		return nil, err
 	}
-	// An object store may yet apply a request that it has not answered.
 	return nil, fault.KindOf(err).Errorf("%w: %w", err, errUncertain)
 }
 

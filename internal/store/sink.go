@@ -17,14 +17,15 @@ import (
 	"chronicle/paimon"
 )
 
-// sizes are the thresholds of writing. Tests lower them.
+// sizes are the thresholds of reading and writing. Tests lower them.
 var sizes = struct {
 	file         int64 // of a data file
 	fileKeys     int   // distinct keys in a data file
 	indexEntries int
 	held         int64 // of the rows that a lane holds back
 	checkpoint   int64 // of a lane's data files, after which it commits
-}{file: 64 << 20, fileKeys: 1 << 18, indexEntries: 1 << 19, held: 24 << 20, checkpoint: 512 << 20}
+	windowRuns   int64 // that an export sorts in memory
+}{file: 64 << 20, fileKeys: 1 << 18, indexEntries: 1 << 19, held: 24 << 20, checkpoint: 512 << 20, windowRuns: 1 << 13}
 
 // staged is files of one table that have been uploaded and not yet committed.
 type staged struct {

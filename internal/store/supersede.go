@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
 	"chronicle/internal/trajectory"
 )
@@ -40,8 +42,7 @@ func (w *Writer) supersede(ctx context.Context, b *bundle, p *proposal) (superse
 	var sup superseded
 	renames := map[string]string{}
 	for id, c := range changed {
-		// An original id can look like an origin's.
-		old := slices.DeleteFunc(stored[id], func(r trajectory.Run) bool { return originOf(r.DocumentID) != id })
+		old := runsOf(id, stored[id])
 		gone := replacedRuns(old, fresh[id])
 		taken := map[string]bool{}
 		for _, run := range fresh[id] {
@@ -68,6 +69,14 @@ func (w *Writer) supersede(ctx context.Context, b *bundle, p *proposal) (superse
 		renames[id] = ""
 	}
 	return sup, p.rename(ctx, originsTable(), renames)
+}
+
+// keptSince returns the last generation in which a run that was kept beside
+// another had its own id, or 0 for any other run.
+func keptSince(run *trajectory.Run) int64 {
+	_, number, _ := strings.Cut(strings.TrimPrefix(LooseID(run.DocumentID), run.OriginalID), "~")
+	generation, _ := strconv.ParseInt(number, 10, 64)
+	return generation
 }
 
 // session is a session id within one group of files.

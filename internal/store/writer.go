@@ -132,7 +132,7 @@ func occupied(ctx context.Context, loc *location.Location) (bool, error) {
 		} else if err != nil {
 			return false, err
 		}
-		if name := child.Name(); name != databaseDir && !strings.HasPrefix(name, ".chronicle-") && name != "lost+found" && name != ".DS_Store" {
+		if name := child.Name(); name != databaseDir && !strings.HasPrefix(name, temporaryPrefix) && name != "lost+found" && name != ".DS_Store" {
 			return true, nil
 		}
 	}
