@@ -25,10 +25,11 @@ const (
 
 // Writer writes one Parquet file. Field ids are the columns' positions.
 type Writer[T any] struct {
-	table   *trajectory.Table[T]
-	file    *parquet.Writer
-	values  []parquet.Value
-	pending int // bytes in the open row group
+	table  *trajectory.Table[T]
+	file   *parquet.Writer
+	values []parquet.Value
+	// weight counts bytes before compression, and flushed those of full row groups.
+	weight, flushed int64
 }
 
 // NewWriter starts a file of table's rows on w.
@@ -56,8 +57,8 @@ func (w *Writer[T]) Write(rows []T) error {
 				return err
 			}
 		}
-		if w.pending >= rowGroupBytes {
-			w.pending = 0
+		if w.weight-w.flushed >= rowGroupBytes {
+			w.flushed = w.weight
 			if err := w.file.Flush(); err != nil {
 				return err
 			}
@@ -90,11 +91,14 @@ func (w *Writer[T]) column(rows []T, i int) []parquet.Value {
 		default:
 			v = parquet.Int64Value(cell.Int)
 		}
-		w.pending += 8 + len(cell.Text)
+		w.weight += int64(8 + len(cell.Text))
 		w.values = append(w.values, v.Level(0, defined, i))
 	}
 	return w.values
 }
+
+// Weight is about how many bytes the rows so far held before compression.
+func (w *Writer[T]) Weight() int64 { return w.weight }
 
 // Size estimates the file's size so far.
 func (w *Writer[T]) Size() int64 { return w.file.Size() }

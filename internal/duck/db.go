@@ -13,17 +13,6 @@ import (
 	duckdb "github.com/duckdb/duckdb-go-bindings"
 )
 
-// Error is a message from DuckDB, such as "Binder Error: ...".
-type Error string
-
-func (e Error) Error() string { return string(e) }
-
-// Class is what precedes " Error", such as "Binder" or "Out of Memory".
-func (e Error) Class() string {
-	class, _, _ := strings.Cut(string(e), " Error")
-	return class
-}
-
 // DB is an in-memory database. It is safe for concurrent use.
 type DB struct{ db duckdb.Database }
 
@@ -34,6 +23,7 @@ func Open(settings map[string]string) (*DB, error) {
 	if duckdb.CreateConfig(&config) == duckdb.StateError {
 		return nil, errors.New("configure DuckDB")
 	}
+	duckdb.SetConfig(config, "errors_as_json", "true")
 	for name, value := range settings {
 		if duckdb.SetConfig(config, name, value) == duckdb.StateError {
 			return nil, fmt.Errorf("DuckDB refuses %s=%s", name, value)
@@ -42,7 +32,7 @@ func Open(settings map[string]string) (*DB, error) {
 	var d DB
 	var message string
 	if duckdb.OpenExt("", &d.db, config, &message) == duckdb.StateError {
-		return nil, fmt.Errorf("start DuckDB: %w", Error(message))
+		return nil, fmt.Errorf("start DuckDB: %w", errorOf(message))
 	}
 	return &d, nil
 }
@@ -71,24 +61,28 @@ func (c *Conn) Exec(ctx context.Context, sql string) error {
 		var result duckdb.Result
 		defer duckdb.DestroyResult(&result)
 		if duckdb.Query(c.conn, sql, &result) == duckdb.StateError {
-			return Error(duckdb.ResultError(&result))
+			return errorOf(duckdb.ResultError(&result))
 		}
 		return nil
 	})
 }
 
-// Check binds one statement without running it.
-func (c *Conn) Check(ctx context.Context, sql string) error {
-	statement, err := c.prepare(ctx, sql)
-	duckdb.DestroyPrepare(&statement)
-	return err
+// Describe binds one statement without running it, and returns its columns.
+func (c *Conn) Describe(ctx context.Context, sql string) (_ []Column, err error) {
+	var r Rows
+	defer r.Close()
+	if r.statement, err = c.prepare(ctx, sql); err != nil {
+		return nil, err
+	}
+	r.describe()
+	return r.Columns, nil
 }
 
 // prepare returns a statement that must be destroyed even after an error.
 func (c *Conn) prepare(ctx context.Context, sql string) (statement duckdb.PreparedStatement, err error) {
 	err = c.call(ctx, func() error {
 		if duckdb.Prepare(c.conn, sql, &statement) == duckdb.StateError {
-			return Error(duckdb.PrepareError(statement))
+			return errorOf(duckdb.PrepareError(statement))
 		}
 		return nil
 	})

@@ -2,6 +2,7 @@ package duck
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -27,6 +28,7 @@ type Rows struct {
 	result    duckdb.Result
 	types     []valueType
 	zone      *time.Location
+	wrapped   bool
 }
 
 // Query starts one statement, whose times are shown in zone.
@@ -34,9 +36,17 @@ func (c *Conn) Query(ctx context.Context, sql string, zone *time.Location) (*Row
 	r := &Rows{conn: c, zone: zone}
 	if err := r.start(ctx, sql); err != nil {
 		r.Close()
-		return nil, err
+		return nil, r.located(err)
 	}
 	return r, nil
+}
+
+// located drops an error's offset if that is not in the caller's SQL.
+func (r *Rows) located(err error) error {
+	if e, ok := errors.AsType[*Error](err); ok && r.wrapped {
+		e.Offset = -1
+	}
+	return err
 }
 
 func (r *Rows) start(ctx context.Context, sql string) (err error) {
@@ -44,6 +54,7 @@ func (r *Rows) start(ctx context.Context, sql string) (err error) {
 		return err
 	}
 	if casts, needed := r.describe(); needed {
+		r.wrapped = true
 		// DuckDB spells out the types that are too rare to convert here.
 		duckdb.DestroyPrepare(&r.statement)
 		wrapped := fmt.Sprintf("SELECT %s FROM query(%s)", strings.Join(casts, ", "), Quote(sql))
@@ -56,10 +67,10 @@ func (r *Rows) start(ctx context.Context, sql string) (err error) {
 		defer duckdb.DestroyPending(&pending)
 		//nolint:staticcheck // Deprecated, but the only call in these bindings that streams.
 		if duckdb.PendingPreparedStreaming(r.statement, &pending) == duckdb.StateError {
-			return Error(duckdb.PendingError(pending))
+			return errorOf(duckdb.PendingError(pending))
 		}
 		if duckdb.ExecutePending(pending, &r.result) == duckdb.StateError {
-			return Error(duckdb.ResultError(&r.result))
+			return errorOf(duckdb.ResultError(&r.result))
 		}
 		return nil
 	})
@@ -101,13 +112,13 @@ func (r *Rows) Fetch(ctx context.Context) ([][]jsontext.Value, error) {
 	err := r.conn.call(ctx, func() error {
 		if chunk = duckdb.FetchChunk(r.result); chunk.Ptr == nil {
 			if message := duckdb.ResultError(&r.result); message != "" {
-				return Error(message)
+				return errorOf(message)
 			}
 		}
 		return nil
 	})
 	if err != nil || chunk.Ptr == nil {
-		return nil, err
+		return nil, r.located(err)
 	}
 	width, height := len(r.types), int(duckdb.DataChunkGetSize(chunk))
 	values := make([]jsontext.Value, width*height)

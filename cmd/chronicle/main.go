@@ -1,0 +1,11 @@
+// Command chronicle gives SQL, search and a web view over AI-agent
+// trajectories where they lie.
+package main
+
+import (
+	"os"
+
+	"chronicle/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }

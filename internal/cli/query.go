@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"chronicle/internal/catalog"
+	"chronicle/internal/fault"
+	"chronicle/internal/output"
+	"chronicle/internal/query"
+)
+
+func init() { commands = append(commands, (*app).queryCommand) }
+
+type queryFlags struct {
+	mounts            []string
+	sql, file, output string
+	format            *string
+	overwrite         bool
+	errors            func() query.Policy
+}
+
+func (a *app) queryCommand() *cobra.Command {
+	var q queryFlags
+	cmd := &cobra.Command{
+		Use:   "query (DATASET | --mount NAME=DATASET...) (SQL | --sql SQL | --file F)",
+		Short: "Run read-only SQL over trajectories",
+		Long: `Run one read-only DuckDB statement over trajectories.
+
+The tables are sources, runs, steps, tool_calls, trajectories, usage and records;
+"DESCRIBE runs" lists a table's columns. Join them USING (_file_, document_id).
+A condition on _file_ keeps other files from being opened.`,
+		Example: `  chronicle query jobs/ "SELECT function_name, count(*) FROM tool_calls GROUP BY 1"
+  chronicle query @claude "SELECT timestamp::DATE AS day, sum(output_tokens) FROM usage GROUP BY 1 ORDER BY 1"
+  chronicle query --mount a=jobs/old --mount b=s3://bucket/new \
+    "SELECT task_name, x.reward, y.reward FROM a.runs x JOIN b.runs y USING (task_name)"
+  chronicle query jobs/ --file report.sql -o report.parquet`,
+		RunE: func(cmd *cobra.Command, args []string) error { return a.query(cmd.Context(), &q, args) },
+	}
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringArrayVar(&q.mounts, "mount", nil, "query a dataset as the schema NAME, given as `NAME=DATASET`; may be repeated")
+	f.StringVar(&q.sql, "sql", "", "the statement")
+	f.StringVar(&q.file, "file", "", "read the statement from this `file`, or - for stdin")
+	q.format = addChoice(cmd, "format", "", formatAuto, "auto is a table on a terminal, else by -o's extension, else JSONL",
+		formatAuto, formatTable, formatJSONL, formatCSV, formatParquet)
+	f.StringVarP(&q.output, "output", "o", "", "write the result to this `file`")
+	f.BoolVar(&q.overwrite, "overwrite", false, "let -o replace a file")
+	q.errors = addErrorsFlag(cmd, query.Strict)
+	a.addSQLFlags(cmd)
+	cmd.MarkFlagsMutuallyExclusive("sql", "file")
+	return cmd
+}
+
+func (a *app) query(ctx context.Context, q *queryFlags, args []string) error {
+	sql, datasets, err := a.statement(q, args)
+	if err != nil {
+		return err
+	}
+	mounts, err := a.queryMounts(q.mounts, datasets)
+	if err != nil {
+		return err
+	}
+	a.sql.Narrow = true
+	session, err := a.open(mounts)
+	if err != nil {
+		return err
+	}
+	request := query.Request{SQL: sql, Errors: q.errors()}
+	format := *q.format
+	if q.output == "" || q.output == "-" {
+		return pointAt(sql, a.runQuery(ctx, session, request, a.chooseFormat(format, formatJSONL), a.stdout))
+	}
+	if format == formatAuto {
+		if format = strings.ToLower(strings.TrimPrefix(filepath.Ext(q.output), ".")); format != formatCSV && format != formatParquet {
+			format = formatJSONL
+		}
+	}
+	return pointAt(sql, output.File(q.output, q.overwrite, func(w io.Writer) error { return a.runQuery(ctx, session, request, format, w) }))
+}
+
+// statement returns the SQL, and the arguments that are left.
+func (a *app) statement(q *queryFlags, args []string) (sql string, datasets []string, err error) {
+	switch {
+	case q.sql != "":
+		return q.sql, args, nil
+	case q.file != "":
+		in := a.stdin
+		if q.file != "-" {
+			file, err := os.Open(q.file)
+			if err != nil {
+				return "", nil, err
+			}
+			defer func() { _ = file.Close() }()
+			in = file
+		}
+		text, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), query.MaxSQLBytes+1))
+		return string(text), args, err
+	case len(args) == 0 || len(args) == 1 && len(q.mounts) == 0 && !strings.ContainsAny(args[0], " \t\n("):
+		return "", nil, fault.Invalid.Errorf(`give a dataset and a statement, as in: chronicle query jobs/ "SELECT count(*) FROM runs"`)
+	}
+	return args[len(args)-1], args[:len(args)-1], nil
+}
+
+func (a *app) queryMounts(named, datasets []string) (mounts []catalog.Mount, err error) {
+	if len(datasets) > 1 {
+		return nil, fault.Invalid.Errorf("query takes one dataset and one statement; quote the statement, and name several datasets with --mount")
+	}
+	if len(datasets) == 1 || len(named) == 0 {
+		if mounts, err = a.mounts(datasets); err != nil {
+			return nil, err
+		}
+	}
+	for _, flag := range named {
+		name, dataset, _ := strings.Cut(flag, "=")
+		if dataset == "" {
+			return nil, fault.Invalid.Errorf("--mount takes NAME=DATASET, as in --mount old=jobs/old")
+		}
+		m, err := a.mount(name, dataset)
+		if err != nil {
+			return nil, err
+		}
+		mounts = append(mounts, m)
+	}
+	return mounts, nil
+}
+
+func (a *app) runQuery(ctx context.Context, session *query.Session, request query.Request, format string, w io.Writer) error {
+	if format == formatParquet {
+		if isTerminal(w) {
+			return fault.Invalid.Errorf("Parquet is binary; name a file with -o")
+		}
+		notes, err := session.WriteParquet(ctx, request, w)
+		a.printNotes(notes)
+		return err
+	}
+	result, err := session.Query(ctx, request)
+	if err != nil {
+		return err
+	}
+	defer result.Close()
+	defer a.printNotes(result.Notes)
+	if format == formatTable && slices.Equal(result.Names(), []string{"explain_key", "explain_value"}) {
+		return printPlan(w, result)
+	}
+	return printRows(w, format, result.Names(), result)
+}
+
+// printPlan writes the drawing that EXPLAIN gives, which a table would clip.
+func printPlan(w io.Writer, result *query.Result) error {
+	for result.Next() {
+		var plan string
+		if err := json.Unmarshal(result.Row()[1], &plan); err != nil {
+			return err
+		}
+		if _, err := fmt.Fprintln(w, output.Inert(plan)); err != nil {
+			return err
+		}
+	}
+	return result.Err()
+}

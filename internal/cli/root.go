@@ -1,0 +1,118 @@
+// Package cli is the command line: flags and output. Logic that the server
+// also needs lies in the packages below it.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"chronicle/internal/fault"
+	"chronicle/internal/output"
+	"chronicle/location"
+)
+
+// version is set when a release is built.
+var version string
+
+// interrupted is the exit code after a signal.
+const interrupted = 130
+
+// commands are added by the files that define them.
+var commands []func(*app) *cobra.Command
+
+// app is what the commands of one process share.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	flags
+	// cleanups run, last first, when the command ends.
+	cleanups []func()
+}
+
+// Main runs the command in os.Args and returns its exit code.
+func Main() int {
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal kills
+	// A closed pipe must be an error and not a signal, so that cleanups run.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	started := false
+	root := a.root(&started)
+	cmd, err := root.ExecuteContextC(location.WithCounters(ctx, &a.stats.Counters))
+	for i := range a.cleanups {
+		a.cleanups[len(a.cleanups)-1-i]()
+	}
+	defer a.printTrace()
+	switch {
+	case err == nil || errors.Is(err, syscall.EPIPE):
+		return 0
+	case ctx.Err() != nil:
+		return interrupted
+	case !started:
+		err = fault.Invalid.Errorf("%s\nSee `%s --help`.", strings.TrimSpace(err.Error()), cmd.CommandPath())
+	}
+	kind := fault.KindOf(err)
+	_, _ = fmt.Fprintf(a.stderr, "error[%s]: %s\n", kind, output.Inert(err.Error()))
+	return int(kind)
+}
+
+// root builds the command tree. started is set once the arguments have been
+// accepted: any error before that is one of usage.
+func (a *app) root(started *bool) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "chronicle",
+		Short: "SQL, search and a web view over AI-agent trajectories, where they lie",
+		Long: `SQL, search and a web view over AI-agent trajectories, where they lie.
+
+A DATASET is a folder, a file, an s3://, gs:// or az:// URI, or a pin such as
+@claude or @codex. Nothing has to be imported first.`,
+		Example: `  chronicle stats @claude
+  chronicle query jobs/ "SELECT model, avg(reward) FROM runs GROUP BY 1"
+  chronicle serve s3://bucket/rollouts --open`,
+		Version:       buildVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+			*started = err == nil
+			return err
+		},
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetVersionTemplate("chronicle {{.Version}}\n")
+	root.PersistentFlags().BoolVar(&a.trace, "trace", false, "end stderr with one JSON line that counts the work done")
+	for _, command := range commands {
+		root.AddCommand(command(a))
+	}
+	return root
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); version == "" && ok && info.Main.Version != "" {
+		return strings.Trim(info.Main.Version, "()")
+	}
+	return version
+}
+
+// group returns a command that only holds others, and refuses an unknown one.
+func group(use, short string, children ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: use, Short: short, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(children...)
+	return cmd
+}

@@ -1,0 +1,41 @@
+package duck
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Error is a failure that DuckDB reports.
+type Error struct {
+	// Class is such as "Binder" or "Out of Memory".
+	Class   string
+	Message string
+	// Offset is the byte of the SQL at fault, or -1.
+	Offset int
+}
+
+func (e *Error) Error() string { return e.Message }
+
+func errorOf(text string) error {
+	var parsed struct {
+		Class    string `json:"exception_type"`
+		Message  string `json:"exception_message"`
+		Position string `json:"position"`
+	}
+	// The JSON may follow the class. Errors from outside a connection have none.
+	class, detail, _ := strings.Cut(text, " Error: ")
+	if strings.HasPrefix(text, "{") {
+		detail = text
+	}
+	if json.Unmarshal([]byte(detail), &parsed, jsontext.AllowInvalidUTF8(true)) != nil || parsed.Class == "" {
+		return &Error{class, text, -1}
+	}
+	offset, err := strconv.Atoi(parsed.Position)
+	if err != nil {
+		offset = -1
+	}
+	return &Error{parsed.Class, strings.TrimSpace(parsed.Message), offset}
+}

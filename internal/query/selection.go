@@ -1,0 +1,196 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"chronicle/internal/columnar"
+	"chronicle/internal/rowcache"
+	"chronicle/internal/snapshot"
+	"chronicle/internal/trajectory"
+)
+
+// selection is the opened sources of a mount that survived pruning. DuckDB
+// learns of them from small Parquet files, which are written when first needed.
+type selection struct {
+	mount    *snapshot.Mount
+	states   []snapshot.State
+	segments []*rowcache.Segment
+	stores   []*snapshot.State
+	// hasRoles says that some source belongs to a trial.
+	hasRoles bool
+	notes    snapshot.Notes
+	dir      string
+
+	mu    sync.Mutex
+	files map[string]string
+}
+
+// selectSources opens sources. The selection of a whole mount is kept.
+func (s *Session) selectSources(ctx context.Context, m *snapshot.Mount, sources []*snapshot.Source, dir string) (sel *selection, kept bool, err error) {
+	kept = len(sources) == len(m.Sources)
+	if kept {
+		s.mu.Lock()
+		sel = s.whole[m]
+		s.mu.Unlock()
+	}
+	for sel == nil || !sel.verify(false) {
+		states, err := m.Load(ctx, sources)
+		if err != nil {
+			return nil, false, err
+		}
+		sel = newSelection(m, states, dir)
+		sel.notes.Add(m, states)
+	}
+	if kept {
+		s.mu.Lock()
+		s.whole[m] = sel
+		s.mu.Unlock()
+	}
+	return sel, kept, nil
+}
+
+func newSelection(m *snapshot.Mount, states []snapshot.State, dir string) *selection {
+	sel := &selection{mount: m, states: states, dir: dir, files: map[string]string{}}
+	seen := map[*rowcache.Segment]bool{}
+	for i := range states {
+		if s := &states[i]; s.Store != nil {
+			sel.stores = append(sel.stores, s)
+		} else if s.GivesRows && s.Entry != nil {
+			sel.hasRoles = sel.hasRoles || s.Role != nil
+			if !seen[s.Entry.Segment] {
+				seen[s.Entry.Segment] = true
+				sel.segments = append(sel.segments, s.Entry.Segment)
+			}
+		}
+	}
+	return sel
+}
+
+// verify reports whether the rows are still whole. Those that are not will be
+// decoded again by the next Load.
+func (sel *selection) verify(thorough bool) bool {
+	whole := true
+	for _, segment := range sel.segments {
+		whole = segment.Verify(thorough) && whole
+	}
+	return whole
+}
+
+// segmentFiles returns the Parquet files that hold a table's rows.
+func (sel *selection) segmentFiles(table string) (paths []string) {
+	for _, segment := range sel.segments {
+		if path := segment.Path(table); path != "" {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+func (sel *selection) remove() {
+	for _, path := range sel.files {
+		_ = os.Remove(path) // the whole folder goes with the snapshot
+	}
+}
+
+// fileOf returns the Parquet file of the rows that row makes of the states.
+func fileOf[T any](sel *selection, table *trajectory.Table[T], row func(*snapshot.State) (T, bool)) (string, error) {
+	sel.mu.Lock()
+	defer sel.mu.Unlock()
+	if path := sel.files[table.Name]; path != "" {
+		return path, nil
+	}
+	file, err := os.CreateTemp(sel.dir, table.Name+"-*.parquet")
+	if err != nil {
+		return "", err
+	}
+	w := columnar.NewWriter(file, table)
+	var rows []T
+	for states := range slices.Chunk(sel.states, 1024) {
+		rows = rows[:0]
+		for i := range states {
+			if r, ok := row(&states[i]); ok {
+				rows = append(rows, r)
+			}
+		}
+		err = errors.Join(err, w.Write(rows))
+	}
+	if err := errors.Join(err, w.Close(), file.Close()); err != nil {
+		return "", err
+	}
+	sel.files[table.Name] = file.Name()
+	return file.Name(), nil
+}
+
+// liveRow names a source whose steps and calls count.
+type liveRow struct {
+	SourceID int64  `col:"source_id"`
+	File     string `col:"_file_,text"`
+	JobID    string `col:"job_id"`
+}
+
+// roleRow is liveRow for runs, with the source's trajectory.Role.
+type roleRow struct {
+	liveRow
+	Origin         string                  `col:"origin,text"`
+	Main           trajectory.Opt[int64]   `col:"main"` // NULL outside a trial
+	Continues      bool                    `col:"continues"`
+	Parent         string                  `col:"parent_session_id,text"`
+	TaskName       string                  `col:"task_name"`
+	TaskID         string                  `col:"task_id"`
+	TrialName      string                  `col:"trial_name,text"`
+	AgentModelName string                  `col:"agent_model_name"`
+	Model          string                  `col:"model"`
+	StartedAt      time.Time               `col:"started_at"`
+	FinishedAt     time.Time               `col:"finished_at"`
+	Reward         trajectory.Opt[float64] `col:"reward"`
+	Rewards        trajectory.JSON         `col:"rewards"`
+	Error          string                  `col:"error"`
+	ErrorMessage   string                  `col:"error_message,text"`
+}
+
+var (
+	liveRows = trajectory.NewTable[liveRow]("live")
+	roleRows = trajectory.NewTable[roleRow]("roles")
+)
+
+func liveRowOf(s *snapshot.State) (row liveRow, ok bool) {
+	if !s.GivesRows || s.Entry == nil {
+		return row, false
+	}
+	row = liveRow{SourceID: s.Entry.Source, File: s.File}
+	if s.Role != nil {
+		row.JobID = s.Role.Trial.JobID
+	}
+	return row, true
+}
+
+func (sel *selection) roleRowOf(s *snapshot.State) (row roleRow, ok bool) {
+	if row.liveRow, ok = liveRowOf(s); !ok {
+		return row, false
+	}
+	row.Origin = sel.mount.Origin(s)
+	if r := s.Role; r != nil {
+		t := r.Trial
+		row.Main, row.Continues, row.Parent = trajectory.Some(r.Main), r.Continues, r.ParentSessionID
+		row.TaskName, row.TaskID, row.TrialName = t.TaskName, t.TaskID, t.TrialName
+		row.AgentModelName, row.Model, row.StartedAt, row.FinishedAt = t.AgentModelName, t.Model, t.StartedAt, t.FinishedAt
+		row.Reward, row.Rewards, row.Error, row.ErrorMessage = t.Reward, t.Rewards, t.Error, t.ErrorMessage
+	}
+	return row, true
+}
+
+func sourceRowOf(s *snapshot.State) (sourceRow, bool) {
+	row := sourceRow{
+		File: s.File, Kind: s.Kind(), SnapshotRef: s.Pin.Version, SizeBytes: s.Size(), LastModified: s.Pin.ModTime,
+		Format: s.Format, Status: string(s.Status), Error: s.Reason,
+	}
+	if s.Status != snapshot.Failed {
+		row.DamagedLines = trajectory.Some(s.DamagedLines)
+	}
+	return row, true
+}

@@ -1,0 +1,123 @@
+package query
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"chronicle/internal/predicate"
+	"chronicle/internal/snapshot"
+	"chronicle/internal/statement"
+	"chronicle/internal/trajectory"
+)
+
+// storeScan is what a statement needs of one of a store's tables.
+type storeScan struct {
+	columns []string
+	// uses are the conditions of each use of the table. With none, all rows are needed.
+	uses []map[string]*predicate.Cond
+}
+
+// scanOf returns what the uses of a view need of the stored table beneath it.
+func (b *builder) scanOf(view string, columns []trajectory.Column) (scan storeScan) {
+	for _, c := range columns {
+		if !c.Hidden && b.reads(view, c.Name) {
+			scan.columns = append(scan.columns, c.Name)
+		}
+	}
+	for _, use := range b.scans {
+		if use.Table == view {
+			scan.uses = append(scan.uses, use.Conds)
+		}
+	}
+	return scan
+}
+
+func (s storeScan) with(columns ...string) storeScan {
+	return storeScan{slices.Concat(s.columns, columns), s.uses}
+}
+
+// keysOnly keeps what a scan of runs says about their steps and calls.
+func (s storeScan) keysOnly() (keys storeScan) {
+	for _, use := range s.uses {
+		keys.uses = append(keys.uses, map[string]*predicate.Cond{"document_id": use["document_id"]})
+	}
+	return keys
+}
+
+func (s storeScan) list() string { return `"` + strings.Join(s.columns, `", "`) + `"` }
+
+func (s storeScan) keep(stats func(column string) (predicate.Range, bool)) bool {
+	return len(s.uses) == 0 || slices.ContainsFunc(s.uses, func(conds map[string]*predicate.Cond) bool {
+		for column, cond := range conds {
+			if bounds, known := stats(column); known && !cond.MayMatch(bounds) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// stores returns a SELECT of columns for each selected store that has rows of
+// table. One that cannot be read is noted, and left out.
+func (b *builder) stores(table string, columns []trajectory.Column, scan storeScan) (selects []string) {
+	for i, state := range b.sel.stores {
+		sql, err := b.store(state, -1-i, table, columns, scan)
+		switch {
+		case b.ctx.Err() != nil:
+			b.err = b.ctx.Err()
+		case err != nil && !slices.ContainsFunc(b.failed, func(f snapshot.Failure) bool { return f.File == state.File }):
+			b.failed = append(b.failed, b.sel.mount.Failure(state, err))
+		case sql != "":
+			selects = append(selects, sql)
+		}
+	}
+	return selects
+}
+
+func (b *builder) store(state *snapshot.State, id int, table string, columns []trajectory.Column, scan storeScan) (string, error) {
+	stored, err := state.Store.Columns(b.ctx, table)
+	if len(stored) == 0 {
+		return "", err
+	}
+	expressions := map[string]string{}
+	wanted := []string{}
+	for _, c := range columns {
+		i := slices.IndexFunc(stored, func(own trajectory.Column) bool { return strings.EqualFold(own.Name, c.Name) })
+		switch {
+		case i < 0:
+			expressions[c.Name] = "NULL::" + string(c.Type)
+		case slices.Contains(scan.columns, c.Name):
+			wanted = append(wanted, stored[i].Name)
+		default: // a remote file is fetched without it
+			expressions[c.Name] = unplanned(c)
+		}
+	}
+	expressions["source_id"], expressions[statement.FileColumn] = fmt.Sprintf("%d::BIGINT", id), Quote(state.File)
+	paths, counts, err := state.Store.Scan(b.ctx, table, wanted, scan.keep, b.sel.dir)
+	b.stats.DataFiles.Add(counts.Files)
+	b.stats.DataFilesSkipped.Add(counts.Skipped)
+	if err != nil || len(paths) == 0 {
+		return "", err
+	}
+	return "SELECT " + selectList(columns, "", expressions) + " FROM " + readParquet(paths...), nil
+}
+
+// records has a JSON column for each that any store of the mount adds.
+func (b *builder) records() string {
+	columns := slices.Clone(columnsOf(recordsTable))
+	for _, source := range b.sel.mount.Stores() {
+		stored, err := source.Store.Columns(b.ctx, recordsTable)
+		b.err = cmp.Or(b.err, err)
+		for _, c := range stored {
+			if !c.Hidden && !slices.ContainsFunc(columns, func(known trajectory.Column) bool { return strings.EqualFold(known.Name, c.Name) }) {
+				columns = append(columns, c)
+			}
+		}
+	}
+	if selects := b.stores(recordsTable, columns, b.scanOf(recordsTable, columns)); len(selects) > 0 {
+		return strings.Join(selects, " UNION ALL ")
+	}
+	return emptySQL(columns)
+}

@@ -1,0 +1,140 @@
+package rowcache
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"sync"
+	"time"
+	"unsafe"
+
+	"github.com/zeebo/xxh3"
+
+	"chronicle/internal/fault"
+	"chronicle/internal/format"
+	"chronicle/internal/trajectory"
+)
+
+// Key names one revision of one file, as read with some settings.
+type Key struct {
+	// Name is the file's endpoint and URI.
+	Name string
+	// Pin is its revision, and whatever else its rows depend on.
+	Pin string
+}
+
+// Outcome is what one file says besides its rows. It never holds a read error.
+type Outcome struct {
+	Summary trajectory.Summary
+	// Failure is why the content cannot be decoded, or empty.
+	Failure     string
+	FailureKind fault.Kind
+	// Truncated says that the failure is a document's early end.
+	Truncated bool
+}
+
+// An index file is two blocks, a header and its records, so that a segment of
+// other folders costs one small read. A block is a length, a checksum and data.
+type header struct {
+	Created time.Time
+	// First and Last bound the names of the records.
+	First, Last string
+	// Weight is what all rows cost to write, those of no record included.
+	Weight int64
+	Files  []dataFile
+}
+
+type dataFile struct {
+	Table    string
+	Checksum int64
+	// Stamp is the file's fingerprint when it had that checksum.
+	Stamp string
+}
+
+type record struct {
+	name    string
+	pin     xxh3.Uint128
+	source  int64
+	weight  int64
+	outcome string // encoded, since most scans pass over it
+}
+
+// layoutVersion changes with the encoding of an index.
+const layoutVersion = 1
+
+// version names all that decides what a segment holds. Segments of other
+// versions are left to age out, since another binary may share the folder.
+var version = sync.OnceValue(func() string {
+	description := fmt.Sprint(layoutVersion, format.Version, runTable.Columns, stepTable.Columns, callTable.Columns,
+		shapeOf(reflect.TypeFor[Outcome]()), shapeOf(reflect.TypeFor[header]()))
+	return fmt.Sprintf("%08x", uint32(xxh3.HashString(description)))
+})
+
+var errDamaged = errors.New("damaged segment")
+
+func encodeIndex(h header, records []record) []byte {
+	var body []byte
+	for _, r := range records {
+		body = appendText(body, r.name)
+		body = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(body, r.pin.Hi), r.pin.Lo)
+		body = binary.AppendVarint(binary.AppendVarint(body, r.source), r.weight)
+		body = appendText(body, r.outcome)
+	}
+	return appendBlock(appendBlock(nil, appendValue(nil, reflect.ValueOf(h))), body)
+}
+
+func appendBlock(dst, data []byte) []byte {
+	dst = binary.LittleEndian.AppendUint64(dst, uint64(len(data)))
+	return append(binary.LittleEndian.AppendUint64(dst, xxh3.Hash(data)), data...)
+}
+
+func readBlock(r io.Reader, maxSize int64) (*decoder, error) {
+	var prefix [16]byte
+	if _, err := io.ReadFull(r, prefix[:]); err != nil {
+		return nil, err
+	}
+	size := binary.LittleEndian.Uint64(prefix[:])
+	if size > uint64(maxSize) {
+		return nil, errDamaged
+	}
+	data := make([]byte, size)
+	if _, err := io.ReadFull(r, data); err != nil {
+		return nil, err
+	}
+	if xxh3.Hash(data) != binary.LittleEndian.Uint64(prefix[8:]) {
+		return nil, errDamaged
+	}
+	return &decoder{unsafe.String(unsafe.SliceData(data), len(data))}, nil
+}
+
+// readIndex returns a segment's header, and its records if wanted says so.
+func readIndex(stem string, wanted func(header) bool) (h header, records []record, err error) {
+	file, err := os.Open(stem + indexSuffix)
+	if err != nil {
+		return h, nil, err
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		return h, nil, err
+	}
+	d, err := readBlock(file, info.Size())
+	if err != nil {
+		return h, nil, err
+	}
+	if d.value(reflect.ValueOf(&h).Elem()); !wanted(h) {
+		return h, nil, nil
+	}
+	if d, err = readBlock(file, info.Size()); err != nil {
+		return h, nil, err
+	}
+	for d.rest != "" {
+		r := record{name: d.text(), pin: xxh3.Uint128{Hi: d.word(), Lo: d.word()}}
+		r.source, r.weight, r.outcome = d.int(), d.int(), d.text()
+		records = append(records, r)
+	}
+	return h, records, nil
+}

@@ -1,0 +1,152 @@
+package rowcache
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/zeebo/xxh3"
+)
+
+// View is one snapshot's use of the cache. It is safe for concurrent use.
+type View struct {
+	cache      *Cache
+	scratch    func() (string, error)
+	pinned     time.Time
+	unwritable atomic.Bool
+
+	mu   sync.Mutex
+	held map[string]*Segment // by stem
+	// seen has the segments that lookups read, with their dead sources.
+	seen map[string]*census
+}
+
+// census is what is known of how much of a segment is still of use.
+type census struct {
+	header header
+	// weight is that of the records, and dead holds those known to be of no use.
+	weight int64
+	dead   map[int64]int64
+}
+
+// View starts a snapshot's use of c, which may be nil. Rows that cannot go to
+// the cache go to the folder that scratch gives. The snapshot's files were
+// listed no earlier than pinned.
+func (c *Cache) View(pinned time.Time, scratch func() (string, error)) *View {
+	return &View{cache: c, scratch: scratch, pinned: pinned, held: map[string]*Segment{}, seen: map[string]*census{}}
+}
+
+func (v *View) keep(s *Segment) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.held[s.stem] = s
+}
+
+// Lookup returns the entry of each key, or nil. A name that starts with one of
+// complete and is not among keys belongs to a file that is gone.
+func (v *View) Lookup(keys []Key, complete []string) []*Entry {
+	found := make([]*Entry, len(keys))
+	if v.cache == nil {
+		return found
+	}
+	wanted := make(map[string]int32, len(keys))
+	first, last := "\xff", ""
+	for i, key := range keys {
+		wanted[key.Name] = int32(i)
+		first, last = min(first, key.Name), max(last, key.Name)
+	}
+	for _, prefix := range complete {
+		first, last = min(first, prefix), max(last, prefix+"\xff")
+	}
+	entries := make([]Entry, len(keys))
+
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, stem := range v.cache.published() {
+		h, records, err := readIndex(stem, func(h header) bool { return h.First <= last && first <= h.Last })
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			_ = retire(stem)
+		}
+		if len(records) == 0 {
+			continue
+		}
+		count := v.censusOf(stem, h, records)
+		segment := sync.OnceValue(func() *Segment { return v.open(stem, h) })
+		for _, r := range records {
+			i, listed := wanted[r.name]
+			switch {
+			case listed && found[i] == nil && r.pin == xxh3.HashString128(keys[i].Pin):
+				if segment() != nil {
+					found[i] = &entries[i]
+					found[i].Segment, found[i].Source = segment(), r.source
+					(&decoder{r.outcome}).value(reflect.ValueOf(&found[i].Outcome).Elem())
+				}
+			case h.Created.After(v.pinned): // its writer knew more than this snapshot
+			case listed || slices.ContainsFunc(complete, func(prefix string) bool { return strings.HasPrefix(r.name, prefix) }):
+				count.dead[r.source] = r.weight
+			}
+		}
+	}
+	return found
+}
+
+func (v *View) censusOf(stem string, h header, records []record) *census {
+	if v.seen[stem] == nil {
+		v.seen[stem] = &census{header: h, dead: map[int64]int64{}}
+		for _, r := range records {
+			v.seen[stem].weight += r.weight
+		}
+	}
+	return v.seen[stem]
+}
+
+// open holds and verifies a segment. It returns nil if that fails.
+func (v *View) open(stem string, h header) *Segment {
+	s := v.held[stem]
+	if s == nil {
+		lock := hold(stem)
+		if lock == nil {
+			return nil
+		}
+		s = &Segment{stem: stem, header: h, lock: lock}
+		v.held[stem] = s
+		_ = os.Chtimes(lock.Path(), time.Time{}, time.Now()) // for eviction only
+	}
+	if !s.Verify(false) {
+		return nil
+	}
+	return s
+}
+
+// published lists the segments of this version, in an order that every process
+// shares, so that all pick the same copy of a source and the other one dies.
+func (c *Cache) published() (stems []string) {
+	entries, _ := os.ReadDir(c.dir) // an unreadable cache is an empty one
+	for _, entry := range entries {
+		if name, ok := strings.CutSuffix(entry.Name(), indexSuffix); ok && strings.HasPrefix(name, stemPrefix+version()) {
+			stems = append(stems, filepath.Join(c.dir, name))
+		}
+	}
+	return stems
+}
+
+// Close lets go of the segments, after compacting and trimming the cache. A
+// failure of either costs only space, so none is reported.
+func (v *View) Close() {
+	if v.cache != nil {
+		v.compact()
+	}
+	for _, s := range v.held {
+		_ = s.lock.Unlock()
+	}
+	if v.cache != nil && len(v.held)+len(v.seen) > 0 {
+		_ = v.cache.trim(v.cache.maxBytes)
+	}
+}

@@ -1,0 +1,234 @@
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"chronicle/internal/catalog"
+	"chronicle/internal/fault"
+	"chronicle/internal/format"
+	"chronicle/location"
+)
+
+// discovery is the listing of one mount. It reads no candidate's content.
+type discovery struct {
+	*Mount
+	fresh     catalog.Live
+	sawObject atomic.Bool
+
+	foundMu sync.Mutex
+	found   []*Source
+}
+
+// Discover lists the mount and pins its sources, unless that has been done. If
+// prefixes are given, sources whose File starts with none may be left out.
+func (m *Mount) Discover(ctx context.Context, prefixes []string) error {
+	select {
+	case m.discovering <- struct{}{}:
+		defer func() { <-m.discovering }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if m.discovered.Load() {
+		return nil
+	}
+	ctx = m.snapshot.Counted(ctx)
+	d := &discovery{Mount: m, fresh: m.snapshot.opts.Fresh}
+	err := d.list(ctx, prefixes)
+	if err == nil {
+		err = d.lookAbove(ctx)
+	}
+	if err != nil {
+		m.snapshot.files.Add(-int64(len(d.found)))
+		return err
+	}
+	slices.SortFunc(d.found, func(a, b *Source) int { return cmp.Or(byFile(a, b), strings.Compare(a.pin.Key, b.pin.Key)) })
+	formGroups(d.found)
+	for _, source := range d.found {
+		if source.File != "" {
+			m.Sources = append(m.Sources, source)
+		} else if source.Group != nil {
+			m.hidden = append(m.hidden, source)
+		}
+		if source.Store != nil {
+			m.stores = append(m.stores, source)
+		}
+		if source.pin.Racy {
+			m.snapshot.stale.Store(true)
+		}
+	}
+	m.snapshot.opts.Stats.Sources.Add(int64(len(m.Sources)))
+	m.discovered.Store(true)
+	return nil
+}
+
+func (d *discovery) list(ctx context.Context, prefixes []string) error {
+	if d.Location.IsLocal() {
+		root, err := d.fresh.Stat(ctx, d.Mount.Mount, d.Location.Key)
+		if errors.Is(err, location.ErrNotFound) || err == nil && root.Kind == location.Link {
+			return fault.NotFound.Errorf("%s does not exist", d.Location)
+		}
+		if err != nil {
+			return err
+		}
+		if root.Kind == location.File {
+			return d.add(&Source{File: ".", pin: root})
+		}
+		return d.listFolder(ctx, prefixes)
+	}
+	// An object store has no folders: a key is one if anything lies below it.
+	listErr := d.listFolder(ctx, prefixes)
+	if listErr == nil && !d.sawObject.Load() && !slices.Equal(d.scopes, []scope{{}}) {
+		for _, listErr = range d.fresh.List(ctx, d.Mount.Mount, d.Location.Key, "") {
+			d.sawObject.Store(listErr == nil)
+			break
+		}
+	}
+	if d.sawObject.Load() || listErr != nil && !errors.Is(listErr, location.ErrDenied) {
+		return listErr
+	}
+	if d.Location.Key != "" {
+		root, err := d.fresh.Stat(ctx, d.Mount.Mount, d.Location.Key)
+		if d.scopes = nil; err == nil {
+			return d.add(&Source{File: ".", pin: root})
+		}
+		if !errors.Is(err, location.ErrNotFound) {
+			return cmp.Or(listErr, err)
+		}
+	}
+	return cmp.Or(listErr, fault.NotFound.Errorf("%s holds no objects; check the bucket and the prefix", d.Location))
+}
+
+func (d *discovery) listFolder(ctx context.Context, prefixes []string) (err error) {
+	d.scopes = []scope{{}}
+	if prefixes != nil {
+		if d.scopes, err = d.narrow(ctx, prefixes); err != nil {
+			return err
+		}
+	}
+	for _, s := range d.scopes {
+		opts := location.WalkOptions{NamePrefix: s.name, Want: d.wants}
+		err := d.fresh.Walk(ctx, d.Mount.Mount, location.JoinKey(d.Location.Key, s.dir), opts,
+			func(dir string, children []location.Object) ([]location.Object, error) {
+				return d.visit(ctx, dir, children)
+			})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *discovery) wants(name string) bool {
+	if !d.sawObject.Load() {
+		d.sawObject.Store(true)
+	}
+	return format.IsCandidate(name) || name == rewardName || catalog.IsMarker(name)
+}
+
+func (d *discovery) visit(ctx context.Context, dir string, children []location.Object) (enter []location.Object, err error) {
+	if len(children) > 0 && !d.sawObject.Load() {
+		d.sawObject.Store(true)
+	}
+	if store, err := d.probe(ctx, dir, children); store != nil || err != nil {
+		return nil, cmp.Or(err, d.add(store))
+	}
+	var sources []*Source
+	for _, child := range children {
+		name, target := child.Name(), child
+		var settled *State
+		if catalog.IsIgnored(name) {
+			continue
+		}
+		if child.Kind == location.Link {
+			if target, settled, err = d.follow(ctx, child); err != nil {
+				return nil, err
+			}
+		}
+		switch {
+		case settled != nil:
+			sources = append(sources, &Source{File: d.fileOf(child.Key), pin: child, settled: settled})
+		case target.Kind == location.Folder:
+			enter = append(enter, child)
+		case target.Kind != location.File:
+		case format.IsCandidate(name):
+			sources = append(sources, &Source{File: d.fileOf(child.Key), pin: target})
+		case isReward(child.Key):
+			sources = append(sources, &Source{pin: target})
+		}
+	}
+	skipTwins(sources)
+	return enter, d.add(sources...)
+}
+
+// follow returns what to take link for, or else why it is skipped. A link that
+// could be neither a source nor hold any comes back as it is.
+func (d *discovery) follow(ctx context.Context, link location.Object) (location.Object, *State, error) {
+	target, err := d.Location.Follow(ctx, link)
+	candidate, following := format.IsCandidate(link.Name()), d.snapshot.opts.FollowSymlinks
+	switch {
+	case errors.Is(err, location.ErrLoop):
+		return link, skipped(Unremarkable, "a symbolic link that loops"), nil
+	case !candidate && (errors.Is(err, location.ErrNotFound) || err == nil && target.Kind == location.File && !isReward(link.Key)):
+		return link, nil, nil
+	case !following:
+		return link, skipped(SkippedLink, "a symbolic link; --follow-symlinks reads it"), nil
+	case errors.Is(err, location.ErrNotFound):
+		return link, skipped(Unremarkable, "a symbolic link to nothing"), nil
+	}
+	return target, nil, err
+}
+
+// skipTwins keeps one of the files of a folder that differ only in compression.
+func skipTwins(sources []*Source) {
+	if !slices.ContainsFunc(sources, func(s *Source) bool { return format.TrimCompression(s.File) != s.File }) {
+		return
+	}
+	slices.SortFunc(sources, byFile) // a plain name precedes its twins
+	kept := map[string]*Source{}
+	for _, source := range sources {
+		plain := format.TrimCompression(source.pin.Key)
+		if first := kept[plain]; first != nil && source.Opens() {
+			source.settled = skipped(Unremarkable, "a compressed copy of "+displayName(first.pin.Name()))
+		} else if source.Opens() {
+			kept[plain] = source
+		}
+	}
+}
+
+// fileOf is the _file_ of a key at or below the mount.
+func (m *Mount) fileOf(key string) string {
+	if key == m.Location.Key {
+		return "."
+	}
+	if m.Location.Key != "" {
+		key = key[len(m.Location.Key)+1:]
+	}
+	return displayName(key)
+}
+
+func (d *discovery) add(sources ...*Source) error {
+	if len(sources) == 0 || sources[0] == nil {
+		return nil
+	}
+	d.foundMu.Lock()
+	d.found = append(d.found, sources...)
+	d.foundMu.Unlock()
+	if limit := d.snapshot.opts.MaxFiles; d.snapshot.files.Add(int64(len(sources))) > limit {
+		return fault.Limit.Errorf("%s holds more than %s; name a subfolder, or raise --max-files", d.Location, count(limit, "file"))
+	}
+	return nil
+}
+
+func count[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,155 @@
+package snapshot
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"chronicle/internal/fault"
+)
+
+// maxNamed is how many sources a message names.
+const maxNamed = 5
+
+// Failure is a source that could not be read.
+type Failure struct {
+	Mount   string `json:"-"`
+	File    string `json:"source_path"`
+	Message string `json:"error"`
+	// Path is the source as a user would type it.
+	Path string `json:"-"`
+	Err  error  `json:"-"`
+}
+
+// Failure describes a source of m that failed with err.
+func (m *Mount) Failure(s *State, err error) Failure {
+	return Failure{m.Name, s.File, displayName(err.Error()), m.pathOf(s), err}
+}
+
+func (m *Mount) pathOf(s *State) string { return displayName(m.Location.At(s.Pin.Key).String()) }
+
+// Notes is what a user should know about the sources behind an answer.
+type Notes struct {
+	Sources, Ready int
+	Failed         []Failure
+	// Damaged are the logs that lost DamagedLines lines in all.
+	Damaged      []string
+	DamagedLines int64
+	BeingWritten []string
+	Links        int
+	// Unread counts the files of formats that are not read, by format.
+	Unread map[string]int
+	// Unrecognized counts the other skipped sources, by reason.
+	Unrecognized map[string]int
+	// Empty are the mounts that were listed whole and hold no candidate.
+	Empty  []string
+	Others []string
+}
+
+// Add notes the states of some sources of m.
+func (n *Notes) Add(m *Mount, states []State) {
+	n.Merge(Notes{})
+	if len(m.Sources) == 0 && slices.Equal(m.scopes, []scope{{}}) {
+		n.Empty = append(n.Empty, m.Location.String())
+	}
+	if m.unseenAbove != nil {
+		n.Others = append(n.Others, fmt.Sprintf("if %s is part of a trial, its result is missing: %v", m.Location, m.unseenAbove))
+	}
+	for i := range states {
+		s := &states[i]
+		path := func() string { return m.pathOf(s) }
+		n.Sources++
+		switch {
+		case s.Status == Ready:
+			n.Ready++
+		case s.Status == Failed:
+			n.Failed = append(n.Failed, m.Failure(s, s.Err))
+		case s.Remark == BeingWritten:
+			n.BeingWritten = append(n.BeingWritten, path())
+		case s.Remark == SkippedLink:
+			n.Links++
+		case s.Remark == UnreadFormat:
+			n.Unread[s.Format]++
+		default:
+			n.Unrecognized[s.Reason]++
+		}
+		if s.DamagedLines > 0 {
+			n.Damaged, n.DamagedLines = append(n.Damaged, path()), n.DamagedLines+s.DamagedLines
+		}
+	}
+}
+
+// Merge adds the notes on other sources.
+func (n *Notes) Merge(other Notes) {
+	if n.Unread == nil {
+		n.Unread, n.Unrecognized = map[string]int{}, map[string]int{}
+	}
+	n.Sources, n.Ready, n.Links = n.Sources+other.Sources, n.Ready+other.Ready, n.Links+other.Links
+	n.Failed, n.BeingWritten = append(n.Failed, other.Failed...), append(n.BeingWritten, other.BeingWritten...)
+	n.Damaged, n.DamagedLines = append(n.Damaged, other.Damaged...), n.DamagedLines+other.DamagedLines
+	n.Empty, n.Others = append(n.Empty, other.Empty...), append(n.Others, other.Others...)
+	for name, count := range other.Unread {
+		n.Unread[name] += count
+	}
+	for reason, count := range other.Unrecognized {
+		n.Unrecognized[reason] += count
+	}
+}
+
+// Incomplete reports whether the answer lacks sources that failed.
+func (n Notes) Incomplete() bool { return len(n.Failed) > 0 }
+
+// Err is the error of a command that cannot do without the failed sources, or nil.
+func (n Notes) Err() error {
+	if len(n.Failed) == 0 {
+		return nil
+	}
+	return fault.KindOf(n.Failed[0].Err).Errorf("%s cannot be read (--errors report goes on without):%s",
+		count(len(n.Failed), "source"), n.failures())
+}
+
+func (n Notes) failures() string {
+	var lines strings.Builder
+	for _, f := range n.Failed[:min(len(n.Failed), maxNamed)] {
+		fmt.Fprintf(&lines, "\n  %s: %s", f.Path, f.Message)
+	}
+	if more := len(n.Failed) - maxNamed; more > 0 {
+		fmt.Fprintf(&lines, "\n  and %d more; `chronicle list --sources` shows them all", more)
+	}
+	return lines.String()
+}
+
+// Lines returns the notes as sentences.
+func (n Notes) Lines() []string {
+	lines := slices.Clone(n.Others)
+	add := func(when bool, format string, args ...any) {
+		if when {
+			lines = append(lines, fmt.Sprintf(format, args...))
+		}
+	}
+	add(n.Incomplete(), "incomplete: %s could not be read:%s", count(len(n.Failed), "source"), n.failures())
+	add(len(n.Damaged) > 0, "%s lost data; the intact records were kept: %s", count(n.DamagedLines, "damaged line"), some(n.Damaged))
+	add(len(n.BeingWritten) > 0, "skipped %s still being written: %s", count(len(n.BeingWritten), "file"), some(n.BeingWritten))
+	add(n.Links > 0, "skipped %s; --follow-symlinks reads what links point at", count(n.Links, "symbolic link"))
+	add(len(n.Unread) > 0, "skipped files in formats that are not read yet: %s", tally(n.Unread))
+	add(n.Ready == 0 && len(n.Unrecognized) > 0, "no source is ready; skipped: %s", tally(n.Unrecognized))
+	add(len(n.Empty) > 0, "no source is ready in %s: no file there ends in .json, .jsonl, .ndjson, .traj or .eval", some(n.Empty))
+	return lines
+}
+
+func some(names []string) string {
+	if len(names) > maxNamed {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNamed], ", "), len(names)-maxNamed)
+	}
+	return strings.Join(names, ", ")
+}
+
+func tally(counts map[string]int) string {
+	keys := slices.Sorted(maps.Keys(counts))
+	slices.SortStableFunc(keys, func(a, b string) int { return counts[b] - counts[a] })
+	for i, key := range keys {
+		keys[i] = fmt.Sprintf("%s (%d)", key, counts[key])
+	}
+	return some(keys)
+}

@@ -1,0 +1,101 @@
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"chronicle/internal/fault"
+	"chronicle/internal/format"
+	"chronicle/internal/rowcache"
+	"chronicle/location"
+)
+
+// packer decodes sources into one segment after another.
+type packer struct {
+	*Mount
+	keyOf    func(location.Object) rowcache.Key
+	writer   *rowcache.Writer
+	sources  []*Source
+	readings []*Reading
+}
+
+func (m *Mount) decode(ctx context.Context, sources []*Source) error {
+	s := m.snapshot
+	batches := make([][]*Source, len(sources))
+	var total int64
+	for i, source := range sources {
+		batches[i], total = sources[i:i+1], total+source.pin.Size
+	}
+	s.sourcesTotal.Add(int64(len(sources)))
+	s.bytesTotal.Add(total)
+	packers := make([]packer, Workers())
+	for i := range packers {
+		packers[i] = packer{Mount: m, keyOf: m.cacheKeys()}
+	}
+	err := m.Read(ctx, batches, func(ctx context.Context, worker int, files []*File) error {
+		return packers[worker].add(ctx, files[0])
+	})
+	// Even an interrupted run keeps what it finished.
+	sealed := make(chan error)
+	for i := range packers {
+		go func() { sealed <- packers[i].seal() }()
+	}
+	for range packers {
+		err = errors.Join(err, <-sealed)
+	}
+	return err
+}
+
+func (p *packer) add(ctx context.Context, f *File) (err error) {
+	s, size := p.snapshot, f.Pin.Size
+	if p.writer == nil {
+		if p.writer, err = s.view.NewWriter(); err != nil {
+			return err
+		}
+	}
+	var entry *rowcache.Entry
+	r, err := f.Decode(ctx, func() (sink format.Sink) {
+		if entry != nil {
+			p.writer.End(entry, nil)
+		}
+		entry, sink = p.writer.Begin()
+		return sink
+	})
+	if err != nil {
+		p.writer.End(entry, nil)
+		return cmp.Or(p.seal(), err)
+	}
+	entry.Outcome, r.entry = r.Outcome, entry
+	var key *rowcache.Key
+	if r.Err == nil && !r.Grew && !r.Pin.Racy && r.FailureKind != fault.Internal {
+		key = new(p.keyOf(r.Pin))
+	}
+	p.writer.End(entry, key)
+	p.sources, p.readings = append(p.sources, f.Source), append(p.readings, r)
+	if f.File != "" {
+		s.opts.Stats.Decoded.Add(1)
+	}
+	s.sourcesDone.Add(1)
+	s.bytesDone.Add(size)
+	if p.writer.Full() {
+		return p.seal()
+	}
+	return nil
+}
+
+func (p *packer) seal() error {
+	if p.writer == nil {
+		return nil
+	}
+	err := p.writer.Seal()
+	if err == nil {
+		p.settle(func() {
+			for i, source := range p.sources {
+				source.reading, source.flight = p.readings[i], nil
+			}
+		})
+	}
+	p.writer, p.sources, p.readings = nil, nil, nil
+	return err
+}

@@ -1,0 +1,200 @@
+package snapshot
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"unicode/utf8"
+
+	"chronicle/internal/predicate"
+	"chronicle/internal/rowcache"
+	"chronicle/internal/store"
+	"chronicle/internal/trajectory"
+	"chronicle/location"
+)
+
+// Source is a file or a store under a mount.
+type Source struct {
+	// File is its path there, or "." for the root itself. It is empty for a
+	// file that only informs its group.
+	File string
+	// IsStore marks a folder at which discovery stopped.
+	IsStore bool
+	// Store is its pinned generation, if it is a store that can be read.
+	Store *store.Store
+	// Group is nil for a source that stands alone.
+	Group *Group
+
+	// settled is set if discovery alone decided the source's state.
+	settled  *State
+	selected atomic.Bool
+
+	// Mount.mu guards the rest.
+	pin     location.Object
+	reading *Reading
+	flight  *flight
+}
+
+// Opens reports whether the source is a file whose content has to be read.
+func (s *Source) Opens() bool { return s.settled == nil }
+
+// Status is what came of a source.
+type Status string
+
+// The statuses. A source that was not opened has none.
+const (
+	Ready   Status = "ready"
+	Skipped Status = "skipped"
+	Failed  Status = "error"
+)
+
+// Remark is a reason for skipping that the user should hear of.
+type Remark uint8
+
+// The remarks.
+const (
+	Unremarkable Remark = iota
+	SkippedLink
+	UnreadFormat
+	BeingWritten
+)
+
+// State is a source as one query sees it.
+type State struct {
+	*Source
+	Pin    location.Object
+	Status Status
+	Format string
+	// Reason says why it was skipped or failed, and Err is that failure.
+	Reason       string
+	Err          error
+	Remark       Remark
+	DamagedLines int64
+	// GivesRows is false for a file that its group absorbs, as for all that are not Ready.
+	GivesRows bool
+	// Role is what its group makes of its runs, or nil.
+	Role *trajectory.Role
+	// Entry is where Load put its rows.
+	Entry *rowcache.Entry
+}
+
+// Path is the source's relative path, which for the root is its name.
+func (s *State) Path() string {
+	if s.File == "." {
+		return displayName(s.Pin.Name())
+	}
+	return s.File
+}
+
+// Origin is the URI of a source.
+func (m *Mount) Origin(s *State) string { return displayName(m.Location.URIOf(s.Pin.Key)) }
+
+// Kind is "file" or "store".
+func (s *Source) Kind() string {
+	if s.IsStore {
+		return "store"
+	}
+	return "file"
+}
+
+// Size is the stored bytes of the source, if they are known.
+func (s *State) Size() trajectory.Opt[int64] {
+	return trajectory.Opt[int64]{V: s.Pin.Size, Valid: s.Pin.Kind == location.File || s.Store != nil}
+}
+
+func skipped(remark Remark, reason string) *State {
+	return &State{Status: Skipped, Remark: remark, Reason: reason}
+}
+
+func (s *State) fail(err error) {
+	s.Status, s.Reason, s.Err, s.GivesRows = Failed, displayName(err.Error()), err, false
+}
+
+// displayName spells bytes that are not UTF-8 as \xNN, since SQL text cannot hold them.
+func displayName(name string) string {
+	if utf8.ValidString(name) {
+		return name
+	}
+	var out []byte
+	for len(name) > 0 {
+		r, size := utf8.DecodeRuneInString(name)
+		if r == utf8.RuneError && size == 1 {
+			out = fmt.Appendf(out, `\x%02x`, name[0])
+		} else {
+			out = append(out, name[:size]...)
+		}
+		name = name[size:]
+	}
+	return string(out)
+}
+
+// Select returns the sources whose File cond accepts, and all others of their
+// groups, in order.
+func (m *Mount) Select(cond *predicate.Cond) []*Source {
+	selected := m.Sources
+	if cond != nil {
+		selected = nil
+		seen := map[*Source]bool{}
+		prefixes := slices.Compact(slices.Sorted(slices.Values(cond.Prefixes())))
+		for _, prefix := range prefixes {
+			first, _ := slices.BinarySearchFunc(m.Sources, prefix, func(s *Source, prefix string) int { return strings.Compare(s.File, prefix) })
+			for _, source := range m.Sources[first:] {
+				if !strings.HasPrefix(source.File, prefix) {
+					break
+				}
+				if seen[source] || !cond.MatchText(source.File) {
+					continue
+				}
+				for _, member := range source.Members() {
+					if seen[member] = true; member.File != "" {
+						selected = append(selected, member)
+					}
+				}
+			}
+		}
+		slices.SortFunc(selected, byFile)
+	}
+	for _, source := range selected {
+		if !source.selected.Swap(true) {
+			m.snapshot.opts.Stats.Selected.Add(1)
+		}
+	}
+	return selected
+}
+
+func byFile(a, b *Source) int { return strings.Compare(a.File, b.File) }
+
+// Members returns the files of the source's group, or else the source alone.
+func (s *Source) Members() []*Source {
+	if s.Group != nil {
+		return s.Group.Members
+	}
+	return []*Source{s}
+}
+
+// Groups returns the Members of each of sources, every group once.
+func Groups(sources []*Source) [][]*Source {
+	groups := make([][]*Source, 0, len(sources))
+	seen := map[*Group]bool{}
+	for i, source := range sources {
+		if source.Group == nil {
+			groups = append(groups, sources[i:i+1:i+1])
+		} else if !seen[source.Group] {
+			seen[source.Group] = true
+			groups = append(groups, source.Group.Members)
+		}
+	}
+	return groups
+}
+
+// Pins returns the states of sources without opening them: only Pin is set.
+func (m *Mount) Pins(sources []*Source) []State {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	states := make([]State, len(sources))
+	for i, source := range sources {
+		states[i] = State{Source: source, Pin: source.pin}
+	}
+	return states
+}
