@@ -70,9 +70,12 @@ func (f *File) Decode(ctx context.Context, begin func() format.Sink) (*Reading, 
 			if r.Err != nil {
 				m.snapshot.stale.Store(true)
 			}
+			if errors.Is(r.Err, location.ErrUnavailable) {
+				m.snapshot.overtaken.Store(true)
+			}
 			return r, nil
 		}
-		m.snapshot.stale.Store(true)
+		m.snapshot.overtaken.Store(true)
 		if repins == maxRepins {
 			err = fmt.Errorf("it keeps changing while it is read: %w", location.ErrChanged)
 		} else {
@@ -147,6 +150,9 @@ func (f *File) decodeOnce(ctx context.Context, sink format.Sink) (*Reading, erro
 		body, err := f.Open(ctx)
 		r.Err = cmp.Or(r.Err, err)
 		return &watchedReader{body, r}, err
+	}
+	if f.Adapt != nil {
+		f.Adapt(&in)
 	}
 	var err, sinkErr error
 	if isReward(f.Pin.Key) {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"chronicle/internal/catalog"
 	"chronicle/internal/fault"
@@ -19,8 +18,7 @@ import (
 // discovery is the listing of one mount. It reads no candidate's content.
 type discovery struct {
 	*Mount
-	fresh     catalog.Live
-	sawObject atomic.Bool
+	fresh catalog.Live
 
 	foundMu sync.Mutex
 	found   []*Source
@@ -69,43 +67,15 @@ func (m *Mount) Discover(ctx context.Context, prefixes []string) error {
 }
 
 func (d *discovery) list(ctx context.Context, prefixes []string) error {
-	if d.Location.IsLocal() {
-		root, err := d.fresh.Stat(ctx, d.Mount.Mount, d.Location.Key)
-		if errors.Is(err, location.ErrNotFound) || err == nil && root.Kind == location.Link {
-			return fault.NotFound.Errorf("%s does not exist", d.Location)
-		}
-		if err != nil {
-			return err
-		}
-		if root.Kind == location.File {
-			return d.add(&Source{File: ".", pin: root})
-		}
-		return d.listFolder(ctx, prefixes)
+	root, err := d.Location.Root(ctx)
+	switch {
+	case errors.Is(err, location.ErrNotFound) && d.Location.IsLocal():
+		return fault.NotFound.Errorf("%s does not exist", d.Location)
+	case err != nil:
+		return err
+	case root.Kind == location.File:
+		return d.add(&Source{File: ".", pin: root})
 	}
-	// An object store has no folders: a key is one if anything lies below it.
-	listErr := d.listFolder(ctx, prefixes)
-	if listErr == nil && !d.sawObject.Load() && !slices.Equal(d.scopes, []scope{{}}) {
-		for _, listErr = range d.fresh.List(ctx, d.Mount.Mount, d.Location.Key, "") {
-			d.sawObject.Store(listErr == nil)
-			break
-		}
-	}
-	if d.sawObject.Load() || listErr != nil && !errors.Is(listErr, location.ErrDenied) {
-		return listErr
-	}
-	if d.Location.Key != "" {
-		root, err := d.fresh.Stat(ctx, d.Mount.Mount, d.Location.Key)
-		if d.scopes = nil; err == nil {
-			return d.add(&Source{File: ".", pin: root})
-		}
-		if !errors.Is(err, location.ErrNotFound) {
-			return cmp.Or(listErr, err)
-		}
-	}
-	return cmp.Or(listErr, fault.NotFound.Errorf("%s holds no objects; check the bucket and the prefix", d.Location))
-}
-
-func (d *discovery) listFolder(ctx context.Context, prefixes []string) (err error) {
 	d.scopes = []scope{{}}
 	if prefixes != nil {
 		if d.scopes, err = d.narrow(ctx, prefixes); err != nil {
@@ -113,7 +83,7 @@ func (d *discovery) listFolder(ctx context.Context, prefixes []string) (err erro
 		}
 	}
 	for _, s := range d.scopes {
-		opts := location.WalkOptions{NamePrefix: s.name, Want: d.wants}
+		opts := location.WalkOptions{NamePrefix: s.name, Want: wanted}
 		err := d.fresh.Walk(ctx, d.Mount.Mount, location.JoinKey(d.Location.Key, s.dir), opts,
 			func(dir string, children []location.Object) ([]location.Object, error) {
 				return d.visit(ctx, dir, children)
@@ -125,17 +95,11 @@ func (d *discovery) listFolder(ctx context.Context, prefixes []string) (err erro
 	return nil
 }
 
-func (d *discovery) wants(name string) bool {
-	if !d.sawObject.Load() {
-		d.sawObject.Store(true)
-	}
+func wanted(name string) bool {
 	return format.IsCandidate(name) || name == rewardName || catalog.IsMarker(name)
 }
 
 func (d *discovery) visit(ctx context.Context, dir string, children []location.Object) (enter []location.Object, err error) {
-	if len(children) > 0 && !d.sawObject.Load() {
-		d.sawObject.Store(true)
-	}
 	if store, err := d.probe(ctx, dir, children); store != nil || err != nil {
 		return nil, cmp.Or(err, d.add(store))
 	}

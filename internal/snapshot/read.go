@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"chronicle/internal/format"
 	"chronicle/location"
 )
 
@@ -25,6 +26,8 @@ const (
 type File struct {
 	*Source
 	Pin location.Object
+	// Adapt, if set, may change the input of each attempt to decode.
+	Adapt func(*format.Input)
 
 	mount    *Mount
 	fetched  bool

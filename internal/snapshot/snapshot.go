@@ -60,11 +60,11 @@ type Snapshot struct {
 	CreatedAt time.Time
 	Mounts    []*Mount
 
-	opts    Options
-	view    *rowcache.View
-	scratch scratch.Dir
-	files   atomic.Int64
-	stale   atomic.Bool
+	opts             Options
+	view             *rowcache.View
+	scratch          scratch.Dir
+	files            atomic.Int64
+	stale, overtaken atomic.Bool
 
 	// Opening runs under life and not under its caller's context, so that a
 	// cancelled query neither wastes its work nor fails another.
@@ -133,7 +133,11 @@ func (s *Snapshot) ID() string {
 // Stale reports whether a new snapshot could answer differently even if it had
 // the same ID: a read failed, a pin was too fresh to trust or has moved, or a
 // file was still being written.
-func (s *Snapshot) Stale() bool { return s.stale.Load() }
+func (s *Snapshot) Stale() bool { return s.stale.Load() || s.Overtaken() }
+
+// Overtaken reports whether a new snapshot is due now: a pin has moved, or a
+// read failed in a way that may pass.
+func (s *Snapshot) Overtaken() bool { return s.overtaken.Load() }
 
 // Progress reports on decoding.
 func (s *Snapshot) Progress() Progress {

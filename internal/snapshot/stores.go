@@ -50,8 +50,9 @@ func (d *discovery) openStore(ctx context.Context, dir string, children []locati
 			return st, err
 		}
 	}
+	// Without CURRENT, only a sidecar can reveal a dataset, and it is pChronicle's.
 	dataset, err := d.fresh.Probe(ctx, d.Mount.Mount, dir, children)
-	if dataset != nil && dataset.Foreign && slices.ContainsFunc(children, func(o location.Object) bool { return o.Name() == catalog.ManifestName }) {
+	if dataset != nil && !isLance(dir) {
 		return nil, fault.Invalid.Errorf("%w", store.ErrLance)
 	}
 	return nil, err
