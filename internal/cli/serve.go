@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"chronicle/internal/catalog"
+	"chronicle/internal/config"
+	"chronicle/internal/query"
+	"chronicle/internal/snapshot"
+	"chronicle/internal/warehouse"
+	"chronicle/web"
+)
+
+func init() { commands = append(commands, (*app).serveCommand) }
+
+type serveFlags struct {
+	server   warehouse.Options
+	listen   warehouse.ListenOptions
+	open     bool
+	logLevel *string
+}
+
+func (a *app) serveCommand() *cobra.Command {
+	s := serveFlags{server: warehouse.DefaultOptions()}
+	cmd := &cobra.Command{
+		Use:   "serve [NAME=]DATASET...",
+		Short: "Browse, read and query runs in a web UI, or over HTTP",
+		Long: `Browse, read and query runs in a web UI, or over HTTP.
+
+The first line of stdout is the URL to open. It carries a token, which is
+CHRONICLE_TOKEN or else random. Each DATASET is a mount, and NAME is its schema
+in SQL.`,
+		Example: `  chronicle serve @claude --open
+  chronicle serve old=jobs/monday new=s3://bucket/jobs --listen 127.0.0.1:8080`,
+		RunE: func(cmd *cobra.Command, args []string) error { return a.serve(cmd.Context(), args, s) },
+	}
+	f, o, browse := cmd.Flags(), &s.server, &s.server.Browse
+	duration := func(d *time.Duration, name, usage string) { f.Var((*timeout)(d), name, usage) }
+	count := func(n *int, name, usage string) { f.Var(newNumber(n, *n), name, usage) }
+
+	f.SortFlags = false
+	f.BoolVar(&s.open, "open", false, "open the UI in a browser")
+	f.StringVar(&s.listen.Address, "listen", "127.0.0.1:0", "`HOST:PORT` to listen on; port 0 takes a free one")
+	f.StringVar(&s.listen.CertFile, "tls-cert", "", "PEM `file` of the certificate chain, to serve HTTPS")
+	f.StringVar(&s.listen.KeyFile, "tls-key", "", "PEM `file` of the certificate's key")
+	f.BoolVar(&s.listen.Insecure, "insecure", false, "allow plain HTTP beyond loopback")
+	f.StringSliceVar(&o.Hosts, "allow-host", nil, "another host `name` that requests may carry, as behind a proxy")
+	s.logLevel = addChoice(cmd, "log-level", "", "info", "what to log on stderr; info logs requests", "error", "warn", "info", "debug")
+
+	duration(&o.SnapshotMaxAge, "snapshot-max-age", "a request that finds its snapshot older than this starts a rebuild")
+	duration(&o.RequestTimeout, "request-timeout", "stop a request after this long")
+	count(&o.MaxQueries, "max-queries", "queries that run at once")
+	count(&o.MaxQueued, "max-queued", "queries that may wait; more get 503")
+	count(&o.MaxRows, "max-rows", "cut a JSON result at this many rows")
+	count(&o.MaxCSVRows, "max-csv-rows", "refuse a CSV download of more rows than this")
+	f.Var(newSize(&o.MaxReplyBytes, o.MaxReplyBytes, 1), "max-reply-bytes", "cut a JSON result, and refuse a CSV download, at this size")
+	f.Var(newSize(&o.MaxBodyBytes, o.MaxBodyBytes, 1), "max-body-bytes", "refuse a request larger than this")
+
+	duration(&browse.StaleAfter, "browse-max-age", "list a folder again when it is viewed this long after its last listing")
+	count(&browse.Round, "walk-round", "folders of a bucket that the background walk lists in a round")
+	count(&browse.LocalRound, "walk-local-round", "the same for a local mount")
+	duration(&browse.Interval, "walk-interval", "length of a round")
+	count(&browse.Frontier, "walk-frontier", "folders that may wait to be walked")
+	duration(&browse.JobTimeout, "walk-timeout", "give up on a folder after this long")
+	f.Var(newNumber(&browse.MaxNames, browse.MaxNames), "walk-max-names", "enter no new folders once the manifest cache holds this many names")
+	a.addSQLFlags(cmd)
+	return cmd
+}
+
+func (a *app) serve(ctx context.Context, args []string, s serveFlags) error {
+	mounts, err := a.servedMounts(ctx, args)
+	if err != nil {
+		return err
+	}
+	opts, err := a.serverOptions(ctx, s)
+	if err != nil {
+		return err
+	}
+	listener, err := warehouse.Listen(s.listen)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = listener.Close() }()
+	opts.Hosts, opts.BeyondLoopback = append(opts.Hosts, listener.Hosts...), listener.BeyondLoopback
+	server := warehouse.New(mounts, opts)
+	defer server.Close()
+
+	url := listener.URL(opts.Token)
+	if _, err := fmt.Fprintln(a.stdout, url); err != nil {
+		return err
+	}
+	for _, m := range mounts {
+		opts.Log.Info("serving", "mount", m.Name, "location", m.Location.String())
+	}
+	var opening sync.WaitGroup
+	defer opening.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if s.open {
+		opening.Go(func() {
+			if err := warehouse.OpenInBrowser(ctx, url); err != nil {
+				opts.Log.Warn("no browser could be started; open the printed URL yourself", "error", err)
+			}
+		})
+	}
+	return server.Serve(ctx, listener)
+}
+
+func (a *app) serverOptions(ctx context.Context, s serveFlags) (opts warehouse.Options, err error) {
+	opts = s.server
+	opts.UI, opts.Token = web.Files, cmp.Or(os.Getenv("CHRONICLE_TOKEN"), rand.Text())
+	if err := warehouse.CheckToken(opts.Token); err != nil {
+		return opts, err
+	}
+	var level slog.Level
+	if err := level.UnmarshalText([]byte(*s.logLevel)); err != nil {
+		return opts, err
+	}
+	opts.Log = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level}))
+	if dir, err := config.CacheDir(); err == nil && !a.noCache {
+		opts.ManifestCache = filepath.Join(dir, manifestCacheName)
+	}
+	if opts.Query, err = a.queryOptions(); err != nil {
+		return opts, err
+	}
+	// A session over nothing refuses a bad time zone now, and not at every request.
+	session := query.NewSession(nil, opts.Query)
+	defer session.Close()
+	_, err = session.Pin(ctx)
+	return opts, err
+}
+
+// servedMounts resolves [NAME=]DATASET arguments. A local path must exist. A
+// bucket is not asked, so that a server starts while its store is down.
+func (a *app) servedMounts(ctx context.Context, args []string) (mounts []catalog.Mount, err error) {
+	var unnamed []string
+	for _, arg := range args {
+		name, dataset, named := strings.Cut(arg, "=")
+		// A folder may well be called date=2026-01-01.
+		if _, err := os.Lstat(arg); !named || err == nil || strings.ContainsAny(name, `/\:@`) {
+			unnamed = append(unnamed, arg)
+			continue
+		}
+		resolved, err := a.mounts([]string{dataset})
+		if err != nil {
+			return nil, err
+		}
+		mounts = append(mounts, catalog.Mount{Name: name, Location: resolved[0].Location})
+	}
+	if len(unnamed) > 0 || len(mounts) == 0 {
+		resolved, err := a.mounts(unnamed)
+		if err != nil {
+			return nil, err
+		}
+		mounts = append(resolved, mounts...)
+	}
+	for _, m := range mounts {
+		if !m.Location.IsLocal() {
+			continue
+		}
+		if _, err := m.Location.Root(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return mounts, snapshot.CheckNames(mounts)
+}

@@ -1,0 +1,91 @@
+package warehouse
+
+import (
+	"cmp"
+	"context"
+	"time"
+)
+
+// generation is one successful rebuild of a scope.
+type generation struct {
+	engine    *engine
+	number    int64
+	createdAt time.Time // when its discovery began
+}
+
+// lease keeps a generation's engine open until it is released.
+type lease struct {
+	generation
+	folders    []folder
+	lastErr    error
+	refreshing bool
+}
+
+// stamp tells every reply's reader which snapshot answered, and how old it is.
+type stamp struct {
+	SnapshotID *string    `json:"snapshot_id"`
+	Generation int64      `json:"generation"`
+	CreatedAt  *time.Time `json:"created_at"`
+	AgeSeconds *float64   `json:"age_seconds"`
+	LastError  *string    `json:"last_error"`
+}
+
+func (l *lease) stamp() stamp {
+	st := stamp{LastError: errorText(l.lastErr)}
+	if l.engine != nil {
+		st.SnapshotID, st.Generation, st.CreatedAt = new(l.engine.ID()), l.number, new(l.createdAt.UTC())
+		st.AgeSeconds = new(float64(time.Since(l.createdAt).Milliseconds()) / 1000)
+	}
+	return st
+}
+
+// lend leases the scope's generation, unless err or ctx says to fail.
+func (s *scopes) lend(ctx context.Context, sc *scope, err error) (*lease, error) {
+	if err := cmp.Or(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	if sc.current == nil {
+		return nil, errClosing
+	}
+	return s.leaseOf(sc), nil
+}
+
+func (s *scopes) leaseOf(sc *scope) *lease {
+	l := &lease{folders: sc.folders, lastErr: sc.lastErr, refreshing: sc.running != nil}
+	if sc.current != nil {
+		l.generation = *sc.current
+		l.engine.refs++
+	}
+	return l
+}
+
+// peek leases whatever the scope has, which may be no engine. It starts nothing.
+func (s *scopes) peek(folders []folder) *lease {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if i := s.index(folders); i >= 0 {
+		return s.leaseOf(s.recent[i])
+	}
+	return &lease{}
+}
+
+func (s *scopes) release(l *lease) {
+	if l.engine != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.drop(l.engine)
+	}
+}
+
+// drop closes an engine once no scope and no lease holds it.
+func (s *scopes) drop(e *engine) {
+	if e.refs--; e.refs == 0 {
+		s.wg.Go(e.close)
+	}
+}
+
+func (s *scopes) size() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.recent)
+}

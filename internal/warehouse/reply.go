@@ -1,0 +1,179 @@
+package warehouse
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime/debug"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"chronicle/internal/fault"
+	"chronicle/location"
+)
+
+// statusGone is logged for a client that left before its reply.
+const statusGone = 499
+
+// lenient lets a file name that is not UTF-8, or a log's repeated key, be sent.
+var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
+// httpError is a failure with a status and code of its own.
+type httpError struct {
+	status        int
+	code, message string
+}
+
+func (e *httpError) Error() string { return e.message }
+
+func refusal(status int, code, format string, args ...any) error {
+	return &httpError{status, code, fmt.Sprintf(format, args...)}
+}
+
+var errClosing = refusal(http.StatusServiceUnavailable, "unavailable", "the server is shutting down")
+
+// recoverAs, when deferred, turns a panic into an internal error.
+func recoverAs(err *error) {
+	if p := recover(); p != nil {
+		*err = fmt.Errorf("internal error: %v\n%s", p, debug.Stack())
+	}
+}
+
+type errorReply struct {
+	Code      string    `json:"code"`
+	Message   string    `json:"message"`
+	RequestID string    `json:"request_id"`
+	Position  *position `json:"position,omitzero"`
+}
+
+var statuses = map[fault.Kind]int{
+	fault.Invalid:     http.StatusBadRequest,
+	fault.NotFound:    http.StatusNotFound,
+	fault.Conflict:    http.StatusConflict,
+	fault.Limit:       http.StatusUnprocessableEntity,
+	fault.Unavailable: http.StatusServiceUnavailable,
+}
+
+func classify(err error) (status int, code string) {
+	if e, ok := errors.AsType[*httpError](err); ok {
+		return e.status, e.code
+	}
+	if errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, location.ErrUnavailable) {
+		return http.StatusGatewayTimeout, "timeout" // no 503, which invites the same again
+	}
+	kind := fault.KindOf(err)
+	if status, ok := statuses[kind]; ok {
+		return status, kind.String()
+	}
+	return http.StatusInternalServerError, fault.Internal.String()
+}
+
+func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
+	switch cause := context.Cause(r.Context()); {
+	case errors.Is(cause, errClosing):
+		err = cause
+	case cause != nil:
+		w.WriteHeader(statusGone)
+		return
+	}
+	reply := errorReply{Message: err.Error(), RequestID: w.Header().Get(requestIDHeader)}
+	if e, ok := errors.AsType[*positioned](err); ok {
+		reply.Position = &e.position
+	}
+	var status int
+	switch status, reply.Code = classify(err); status {
+	case http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "1")
+	case http.StatusInternalServerError:
+		s.opts.Log.Error("request failed", "request_id", reply.RequestID, "error", err)
+	}
+	_ = writeJSON(w, status, reply) // strings and numbers always encode
+}
+
+// writeJSON writes nothing if it returns an error.
+func writeJSON(w http.ResponseWriter, status int, value any) error {
+	body, err := json.Marshal(value, lenient)
+	if err == nil {
+		writeBody(w, status, "application/json", append(body, '\n'))
+	}
+	return err
+}
+
+func writeBody(w http.ResponseWriter, status int, contentType string, body []byte) {
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // it fails only if the client has left
+}
+
+// stamped encodes value, which must be a JSON object, with the members of st in
+// place of any that it has of the same names.
+func stamped(value any, st stamp) ([]byte, error) {
+	object, err := json.Marshal(value, lenient)
+	if err != nil {
+		return nil, err
+	}
+	head, err := json.Marshal(st, lenient)
+	if err != nil {
+		return nil, err
+	}
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(object), lenient)
+	if open, err := decoder.ReadToken(); err != nil || open.Kind() != '{' {
+		return nil, fmt.Errorf("a reply of type %T is no JSON object", value)
+	}
+	body := append(make([]byte, 0, len(head)+len(object)+1), head[:len(head)-1]...)
+	for decoder.PeekKind() == '"' {
+		start := len(body)
+		name, err := decoder.ReadValue()
+		if err != nil {
+			return nil, err
+		}
+		body = append(append(append(body, ','), name...), ':')
+		taken := stampNames[string(name)]
+		member, err := decoder.ReadValue()
+		if err != nil {
+			return nil, err
+		}
+		if body = append(body, member...); taken {
+			body = body[:start]
+		}
+	}
+	return append(body, '}', '\n'), nil
+}
+
+var stampNames = map[string]bool{
+	`"snapshot_id"`: true, `"generation"`: true, `"created_at"`: true, `"age_seconds"`: true, `"last_error"`: true,
+}
+
+// orNull makes a zero value JSON's null.
+func orNull[T comparable](v T) *T {
+	var zero T
+	if v == zero {
+		return nil
+	}
+	return &v
+}
+
+func errorText(err error) *string {
+	if err == nil {
+		return nil
+	}
+	return new(err.Error())
+}
+
+// intParam reads a whole number from the URL's query.
+func intParam(r *http.Request, name string, fallback, lo, hi int) (int, error) {
+	text := r.URL.Query().Get(name)
+	if text == "" {
+		return fallback, nil
+	}
+	n, err := strconv.Atoi(text)
+	if err != nil || n < lo || n > hi {
+		return 0, fault.Invalid.Errorf("%s must be a whole number from %d to %d, not %q", name, lo, hi, text)
+	}
+	return n, nil
+}

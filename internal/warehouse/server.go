@@ -1,0 +1,154 @@
+// Package warehouse is the HTTP server: folder views from the manifest cache,
+// queries on snapshot generations, and the web UI.
+package warehouse
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/klauspost/compress/gzhttp"
+	"github.com/klauspost/compress/gzip"
+
+	"chronicle/internal/catalog"
+	"chronicle/internal/query"
+	"chronicle/internal/snapshot"
+)
+
+// Options configure a Server. Start from DefaultOptions.
+type Options struct {
+	// Token admits a client. It must not be empty.
+	Token string
+	// Hosts are the names, besides localhost, that requests may carry.
+	Hosts []string
+	// BeyondLoopback lets requests name the server by any IP address.
+	BeyondLoopback bool
+	// UI holds index.html and what it loads.
+	UI  fs.FS
+	Log *slog.Logger
+
+	// ManifestCache is the path of its SQLite file; empty keeps it in memory.
+	ManifestCache string
+	Browse        catalog.BrowseOptions
+	Query         query.Options
+	// SnapshotMaxAge is the age past which a request starts a rebuild.
+	SnapshotMaxAge time.Duration
+
+	// MaxQueries requests that need a snapshot run at once, and MaxQueued more may wait.
+	MaxQueries, MaxQueued int
+	RequestTimeout        time.Duration
+	MaxBodyBytes          int64
+	// MaxRows bounds a JSON result, MaxCSVRows a download, and MaxReplyBytes both.
+	MaxRows, MaxCSVRows int
+	MaxReplyBytes       int64
+}
+
+// DefaultOptions returns the documented defaults.
+func DefaultOptions() Options {
+	return Options{
+		Log: slog.New(slog.DiscardHandler), Browse: catalog.DefaultBrowseOptions(), SnapshotMaxAge: 30 * time.Second,
+		MaxQueries: 8, MaxQueued: 64, RequestTimeout: 5 * time.Minute, MaxBodyBytes: 1 << 20,
+		MaxRows: 10_000, MaxCSVRows: 1_000_000, MaxReplyBytes: 64 << 20,
+	}
+}
+
+// Server is an http.Handler over some mounts.
+type Server struct {
+	http.Handler
+	opts   Options
+	mounts []catalog.Mount
+
+	cache     *catalog.ManifestCache
+	browser   *catalog.Browser
+	scopes    *scopes
+	admission *admission
+	metrics   *metrics
+
+	mux     *http.ServeMux
+	methods map[string][]string // by path
+}
+
+// New starts the background walk of mounts. It builds no snapshot until a
+// request needs one. Close the server when it has no more requests.
+func New(mounts []catalog.Mount, opts Options) *Server {
+	if opts.Token == "" {
+		panic("warehouse: a server needs a token")
+	}
+	opts.Query.Snapshot.Stats = cmp.Or(opts.Query.Snapshot.Stats, &snapshot.Stats{})
+	s := &Server{opts: opts, mounts: mounts, mux: http.NewServeMux(), methods: map[string][]string{}}
+	s.cache = catalog.OpenManifestCache(opts.ManifestCache, mounts, opts.Log)
+	s.browser = catalog.NewBrowser(catalog.NewResolver(s.cache), mounts, opts.Browse)
+	s.admission = newAdmission(opts.MaxQueries, opts.MaxQueued)
+	s.scopes = newScopes(opts.SnapshotMaxAge, s.openEngine)
+	s.scopes.finished = s.noteRebuild
+	s.metrics = newMetrics(s)
+	s.routes()
+	compress, err := gzhttp.NewWrapper(gzhttp.CompressionLevel(gzip.BestSpeed), gzhttp.EnableZstd(false))
+	if err != nil {
+		panic(err) // the options are constant
+	}
+	s.Handler = compress(s.observe(s.guard(s.mux)))
+	return s
+}
+
+func (s *Server) routes() {
+	s.mux.HandleFunc("/", s.servePage)
+	s.mux.Handle("/api/", s.authenticated(http.HandlerFunc(s.serveUnrouted)))
+	s.mux.Handle("/metrics", s.authenticated(http.HandlerFunc(s.serveUnrouted)))
+	s.public("GET /api/health", s.plain(func(*http.Request) (any, error) { return map[string]string{"status": "ok"}, nil }))
+	s.private("GET /metrics", s.metrics.handler())
+	s.handle("GET /api/mounts", s.listMounts)
+	s.handle("GET /api/explorer/tree", s.tree)
+	s.handle("GET /api/progress", s.progress)
+	s.handle("GET /api/query/tables", s.tables)
+	s.private("GET /api/catalog", s.onSnapshot(s.catalogRoute(s.scopes.acquire)))
+	s.private("POST /api/catalog", s.onSnapshot(s.catalogRoute(s.scopes.refresh)))
+	s.private("POST /api/query", s.onSnapshot(s.queryRoute))
+	s.reportRoutes()
+}
+
+func (s *Server) public(pattern string, h http.Handler) {
+	method, path, _ := strings.Cut(pattern, " ")
+	s.methods[path] = append(s.methods[path], method)
+	s.mux.Handle(pattern, h)
+}
+
+func (s *Server) private(pattern string, h http.Handler) { s.public(pattern, s.authenticated(h)) }
+
+// handle adds a route that needs no snapshot.
+func (s *Server) handle(pattern string, answer func(*http.Request) (any, error)) {
+	s.private(pattern, s.plain(answer))
+}
+
+func (s *Server) plain(answer func(*http.Request) (any, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		value, err := answer(r)
+		if err == nil {
+			err = writeJSON(w, http.StatusOK, value)
+		}
+		if err != nil {
+			s.fail(w, r, err)
+		}
+	})
+}
+
+func (s *Server) noteRebuild(folders []folder, took time.Duration, err error) {
+	level, outcome := slog.LevelDebug, "ok"
+	attrs := []any{"scope", folders, "took", took}
+	if err != nil {
+		level, outcome, attrs = slog.LevelWarn, "failed", append(attrs, "error", err)
+	}
+	s.metrics.rebuilds.WithLabelValues(outcome).Observe(took.Seconds())
+	s.opts.Log.Log(context.Background(), level, "snapshot rebuild "+outcome, attrs...)
+}
+
+// Close stops all background work and frees the snapshots.
+func (s *Server) Close() {
+	s.browser.Close()
+	s.scopes.close()
+	s.cache.Close()
+}
