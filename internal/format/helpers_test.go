@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -113,4 +114,18 @@ func needCorpus(t testing.TB) {
 	if _, err := os.Stat(corpus); err != nil {
 		t.Skip("no corpus beside the repository")
 	}
+}
+
+func equal[T any](t testing.TB, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("\n got %+v\nwant %+v", got, want)
+	}
+}
+
+func runsOf(t testing.TB, paths []string) (docs []trajectory.Document) {
+	for _, path := range paths {
+		docs = append(docs, decodeFile(t, path).docs...)
+	}
+	return docs
 }

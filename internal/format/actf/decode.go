@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"chronicle/internal/format/atif"
 	"chronicle/internal/format/build"
 	"chronicle/internal/format/scan"
 	"chronicle/internal/trajectory"
@@ -66,8 +68,10 @@ func readAttempt(r *build.Run, v scan.Value) {
 	}
 	meta, t := v.Get("meta"), v.Get("trajectory")
 	r.AgentName, r.AgentModelName = meta.Any("agent_name", "agent").Str(), meta.Any("model_name", "model").Str()
-	r.Saw(f.Time(t, "started_at"))
-	r.Saw(f.Time(t, "finished_at"))
+	r.Saw(known(f.Time(t, "started_at")))
+	r.Saw(known(f.Time(t, "finished_at")))
+
+	r.ReadLabels(meta)
 
 	var p prompts
 	for step := range f.Get(scan.Array, t, "steps").Items() {
@@ -78,8 +82,19 @@ func readAttempt(r *build.Run, v scan.Value) {
 	for event := range t.Items() {
 		readEvent(r, event)
 	}
+	r.Totals(atif.Totals(&f, meta.Get("final_metrics")))
 	r.Extra = f.Extra(build.Others(v, "trajectory", "score", "correct", "error"))
 	r.End()
+}
+
+// epoch stands for an unknown time, since ACTF requires its times.
+var epoch = time.Unix(0, 0)
+
+func known(t time.Time) time.Time {
+	if t.Equal(epoch) {
+		return time.Time{}
+	}
+	return t
 }
 
 // prompts are those of the step before, which every step may repeat.
@@ -87,8 +102,8 @@ type prompts struct{ system, user string }
 
 func readStep(r *build.Run, v scan.Value, last *prompts) {
 	var f build.Fields
-	at := f.Time(v, "started_at")
-	r.Saw(f.Time(v, "finished_at"))
+	at := known(f.Time(v, "started_at"))
+	r.Saw(known(f.Time(v, "finished_at")))
 	if text := f.Str(v, "system_prompt"); text != "" && text != last.system {
 		r.Open(build.System, at).Say(text)
 		last.system = text
@@ -96,7 +111,7 @@ func readStep(r *build.Run, v scan.Value, last *prompts) {
 	user := v.Get("user_content")
 	if text := build.Text(user); text != last.user {
 		if last.user = text; text != "" {
-			r.Open(build.User, at).Prompted(user)
+			r.Open(build.User, at).Content(user)
 		}
 	}
 
@@ -110,6 +125,8 @@ func readStep(r *build.Run, v scan.Value, last *prompts) {
 	s.Think(f.Str(reply, "reasoning_content"))
 	s.Metrics, s.StopReason = metric.JSON(), f.Str(metric, "stop_reason")
 	s.InputTokens, s.OutputTokens = f.Count(metric, "prompt_tokens_len"), f.Count(metric, "completion_tokens_len")
+	s.CachedTokens, s.CacheWriteTokens = f.Count(metric, "cached_tokens"), f.Count(metric, "cache_write_tokens")
+	s.CostUSD = f.Float(metric, "cost_usd")
 	s.Latency = metric.Get("llm_infer_ms").Scaled(1)
 
 	calls := f.Get(scan.Array, v, "tools")
@@ -167,13 +184,13 @@ func readEvent(r *build.Run, event scan.Value) {
 		}
 		return
 	}
-	source, known := build.Source(role)
-	if !known {
+	source, ok := build.Source(role)
+	if !ok {
 		return
 	}
 	s := r.Open(source, at)
 	if source == build.User {
-		s.Prompted(content)
+		s.Content(content)
 		return
 	}
 	s.Say(build.Text(content))

@@ -75,6 +75,7 @@ func (d *decoder) run(doc scan.Value, parent *build.Run) {
 	r.Project = about.Get("cwd").Or(about.Get("cwds").First()).Str()
 	r.GitBranch = about.Get("git_branch").Or(about.Get("git_branches").First()).Str()
 	r.FinalMetrics = doc.Get("final_metrics").JSON()
+	r.ReadLabels(doc.Get("extra"))
 	addRef(&d.out.Summary.ContinuationRefs, doc.Get("continued_trajectory_ref"))
 
 	meter := NewMeter(steps)
@@ -87,7 +88,7 @@ func (d *decoder) run(doc scan.Value, parent *build.Run) {
 			wholeSteps = false
 		}
 	}
-	r.Totals(meter.Totals(&f, doc.Get("final_metrics")))
+	r.Totals(Totals(&f, doc.Get("final_metrics")))
 
 	clean := f.Clean()
 	r.Extra = f.Extra(doc.Get("extra").JSON())

@@ -56,7 +56,7 @@ func (m *Meter) Read(step *trajectory.Step, f *build.Fields, metrics scan.Value)
 }
 
 // Totals returns the figures of final_metrics.
-func (m *Meter) Totals(f *build.Fields, totals scan.Value) trajectory.Usage {
+func Totals(f *build.Fields, totals scan.Value) trajectory.Usage {
 	extra := totals.Get("extra")
 	usage := trajectory.Usage{
 		InputTokens:      f.Count(totals, "total_prompt_tokens"),

@@ -2,6 +2,7 @@ package atif
 
 import (
 	"cmp"
+	"strings"
 
 	"chronicle/internal/format/build"
 	"chronicle/internal/format/scan"
@@ -73,7 +74,7 @@ func (d *decoder) step(r *build.Run, v scan.Value, meter *Meter) {
 	if ownID = id.Int(); !ownID.Valid {
 		f.Odd("step_id", id)
 	}
-	if step.StepID = r.StepID(ownID); ownID == trajectory.Some(step.StepID) {
+	if step.StepID = r.StepID(ownID); ownID == trajectory.Some(step.StepID) && !strings.ContainsAny(id.Raw(), "-.eE") {
 		w.hold(heldID)
 	} else if id.Kind() != scan.Missing {
 		w.keep("step_id", id)
@@ -88,7 +89,6 @@ func (d *decoder) step(r *build.Run, v scan.Value, meter *Meter) {
 			ReadHarborFlag(&d.calls[0].ToolCall, extra, d.calls[0].result.first)
 		}
 	}
-	step.IsInjected = step.Source == build.User && (step.IsInjected || build.Injected(step.Message))
 
 	if extra.Exists() && f.Clean() {
 		w.hold(heldExtra)

@@ -55,3 +55,11 @@ func ErrorKind(text string) string {
 	}
 	return "Error"
 }
+
+// ErrorText spells a run's error and its message as one text, which ErrorKind reads.
+func ErrorText(r *trajectory.Run) string {
+	if r.Error == "" || r.ErrorMessage != "" && ErrorKind(r.ErrorMessage) == r.Error {
+		return r.ErrorMessage
+	}
+	return strings.TrimSuffix(r.Error+": "+r.ErrorMessage, ": ")
+}

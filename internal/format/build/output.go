@@ -3,11 +3,7 @@
 package build
 
 import (
-	"strconv"
-	"strings"
 	"sync"
-
-	"github.com/zeebo/xxh3"
 
 	"chronicle/internal/trajectory"
 )
@@ -35,7 +31,7 @@ type Output struct {
 	bytes int
 	err   error
 
-	ids      map[uint64]uint32 // hash of an original id: the highest number given out
+	ids      IDs
 	ordinals int64
 
 	open      []*Run // the runs that hold steps back
@@ -49,7 +45,7 @@ var batches = sync.Pool{New: func() any { return new(trajectory.Batch) }}
 func NewOutput(stem string, sink func(*trajectory.Batch) error) *Output {
 	return &Output{
 		Summary: trajectory.Summary{Root: -1}, Stem: stem,
-		sink: sink, batch: batches.Get().(*trajectory.Batch), ids: map[uint64]uint32{}, nextSpill: spillBytes,
+		sink: sink, batch: batches.Get().(*trajectory.Batch), ids: IDs{}, nextSpill: spillBytes,
 	}
 }
 
@@ -81,32 +77,4 @@ func (o *Output) added(bytes int) {
 	if o.bytes += rowBytes + bytes; o.bytes >= batchBytes {
 		_ = o.Flush() // the next Flush returns the error again
 	}
-}
-
-// documentID returns id, with #2, #3 and so on for repeats. Only hashes of the
-// distinct ids are kept, since a file may hold millions of runs.
-func (o *Output) documentID(id string) string {
-	key := xxh3.HashString(id)
-	n := o.ids[key]
-	if n == 0 && o.generated(id) {
-		n = 1
-	}
-	for n++; n > 1; n++ {
-		if numbered := id + "#" + strconv.Itoa(int(n)); o.ids[xxh3.HashString(numbered)] == 0 {
-			id = numbered
-			break
-		}
-	}
-	o.ids[key] = n
-	return id
-}
-
-// generated reports whether documentID has made id out of another.
-func (o *Output) generated(id string) bool {
-	i := strings.LastIndexByte(id, '#')
-	if i < 0 {
-		return false
-	}
-	n, err := strconv.ParseUint(id[i+1:], 10, 32)
-	return err == nil && n > 1 && uint32(n) <= o.ids[xxh3.HashString(id[:i])]
 }

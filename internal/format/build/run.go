@@ -21,7 +21,10 @@ type Run struct {
 	stepIDs  stepIDs
 	models   map[string]int
 	topModel string
-	copiedAt time.Time
+
+	// Copied steps give a title and a time only to a run whose own give none.
+	copiedPrompt string
+	copiedAt     time.Time
 
 	heldSteps
 }
@@ -38,7 +41,7 @@ func (r *Run) name() {
 	}
 	o := r.out
 	r.OriginalID = cmp.Or(r.OriginalID, r.SessionID, o.Stem)
-	r.DocumentID, r.Ordinal, r.named = o.documentID(r.OriginalID), o.ordinals, true
+	r.DocumentID, r.Ordinal, r.named = o.ids.Unique(r.OriginalID), o.ordinals, true
 	o.ordinals++
 }
 
@@ -55,6 +58,15 @@ func (r *Run) Add(step *trajectory.Step, calls []trajectory.ToolCall) {
 	r.steps++
 	if step.ModelName != Synthetic {
 		step.Model = trajectory.BareModel(step.ModelName)
+	}
+	if step.Source == User && !step.IsInjected && strings.TrimSpace(step.Message) != "" {
+		words := ownWords(step.Message)
+		step.IsInjected = words == ""
+		if step.IsCopiedContext {
+			r.copiedPrompt = cmp.Or(r.copiedPrompt, headline(words))
+		} else if r.prompt == "" {
+			r.prompt = headline(words)
+		}
 	}
 	if step.IsCopiedContext {
 		step.Usage, step.LongCacheWriteTokens = trajectory.Usage{}, trajectory.Opt[int64]{}
@@ -95,9 +107,6 @@ func (r *Run) count(step *trajectory.Step, calls int) {
 	}
 	r.Saw(step.Timestamp)
 	r.GitBranch = cmp.Or(r.GitBranch, step.GitBranch)
-	if step.Source == User && !step.IsInjected {
-		r.Prompt(step.Message)
-	}
 	if model := step.ModelName; step.Model != "" && r.AgentModelName == "" {
 		if r.models == nil {
 			r.models = map[string]int{}
@@ -118,14 +127,6 @@ func (r *Run) Saw(t time.Time) {
 	}
 	if t.After(r.FinishedAt) {
 		r.FinishedAt = t
-	}
-}
-
-// Prompt offers text that the user wrote. The first gives the title of a run
-// that has no other.
-func (r *Run) Prompt(text string) {
-	if r.prompt == "" {
-		r.prompt = headline(text)
 	}
 }
 
@@ -153,7 +154,7 @@ func (r *Run) End() {
 	r.Model = trajectory.BareModel(r.AgentModelName)
 	r.AgentID = cmp.Or(r.AgentID, r.AgentName)
 	r.OwnTitle = r.Title != ""
-	r.Title = cmp.Or(r.Title, r.TaskName, r.prompt)
+	r.Title = cmp.Or(r.Title, r.TaskName, r.prompt, r.copiedPrompt)
 	if r.StartedAt.IsZero() {
 		r.Saw(r.copiedAt)
 	}
@@ -179,31 +180,4 @@ func Sum(a, b trajectory.Opt[int64]) trajectory.Opt[int64] {
 		sum = math.MaxInt64
 	}
 	return trajectory.Opt[int64]{V: sum, Valid: a.Valid || b.Valid}
-}
-
-// stepIDs hands out ids that are unique in a run. While they only rise by one,
-// as nearly all do, a range stands for them.
-type stepIDs struct {
-	any              bool
-	first, last, top int64
-	others           map[int64]bool
-}
-
-func (s *stepIDs) take(own trajectory.Opt[int64]) int64 {
-	id := own.V
-	if !own.Valid || s.any && (s.first <= id && id <= s.last || s.others[id]) {
-		id = s.top + 1
-	}
-	switch {
-	case !s.any:
-		s.any, s.first, s.last, s.top = true, id, id, id
-	case id == s.last+1:
-		s.last = id
-	case s.others == nil:
-		s.others = map[int64]bool{id: true}
-	default:
-		s.others[id] = true
-	}
-	s.top = max(s.top, id)
-	return id
 }

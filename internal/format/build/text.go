@@ -1,7 +1,6 @@
 package build
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 
@@ -86,50 +85,6 @@ func Arguments(v scan.Value) trajectory.JSON {
 		return inner.JSON()
 	}
 	return v.JSON()
-}
-
-// harnessText lists how the text begins that Claude Code and Codex put in the
-// user's mouth. Converters carry it into other formats.
-var harnessText = [...]string{
-	"<system-reminder>", "<command-name>", "<command-message>", "<local-command-", "<bash-input>", "<bash-stdout>",
-	"<bash-stderr>", "<ide_", "<task-notification>", "<user-prompt-submit-hook>", "[Request interrupted by user",
-	"Caveat: The messages below were generated", "This session is being continued from a previous conversation",
-
-	"<environment_context>", "<user_instructions>", "<user_shell_command>", "<user_action>", "<turn_aborted>",
-	"<subagent_notification>", "<skill>", "<recommended_plugins>", "# AGENTS.md instructions",
-}
-
-// Injected reports whether a harness wrote this text of a user message.
-func Injected(text string) bool {
-	text = strings.TrimSpace(text)
-	for _, start := range harnessText {
-		if strings.HasPrefix(text, start) {
-			return true
-		}
-	}
-	return false
-}
-
-// Prompted gives a user step its message. The step is injected if it was marked
-// so, or if the harness wrote every part; else it may give the run its title.
-func (s *Step) Prompted(content scan.Value) {
-	s.Content(content)
-	if s.IsInjected || len(s.Texts) == 0 {
-		return
-	}
-	texts := []string{s.Texts[0]}
-	if content.Len() > 1 && content.Kind() == scan.Array {
-		texts = nil
-		for part := range content.Items() {
-			if text := PartText(part).Peek(); text != "" {
-				texts = append(texts, text)
-			}
-		}
-	}
-	own := slices.IndexFunc(texts, func(text string) bool { return !Injected(text) })
-	if s.IsInjected = own < 0 && len(texts) > 0; own >= 0 && !s.IsCopiedContext {
-		s.run.Prompt(texts[own])
-	}
 }
 
 const titleRunes = 100

@@ -66,7 +66,7 @@ func (t *thread) line(kind string, v, envelope scan.Value) {
 	case kind == "attachment" && v.Get("attachment").Get("type").Peek() == "queued_command":
 		// What the user typed while the agent was at work.
 		step = t.open(build.User, e)
-		step.Prompted(v.Get("attachment").Get("prompt"))
+		step.Content(v.Get("attachment").Get("prompt"))
 	}
 	if step != nil {
 		step.Extra = e.fields.Extra(step.Extra)
@@ -115,7 +115,7 @@ func (t *thread) user(e *entry, content scan.Value) *build.Step {
 	if content.Kind() != scan.String {
 		e.fields.Of(scan.Array, "content", content)
 	}
-	s.Prompted(content)
+	s.Content(content)
 	return s
 }
 

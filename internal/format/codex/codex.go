@@ -84,7 +84,7 @@ func (l *log) line(v scan.Value) {
 		l.beginTurn(payload)
 		l.model = cmp.Or(l.fields.Str(payload, "model"), l.model)
 		l.Project = cmp.Or(l.Project, payload.Get("cwd").Str())
-		l.step = nil
+		l.step, l.uncounted = nil, nil
 	case kind == "response_item":
 		l.item(payload)
 	case kind == "event_msg":

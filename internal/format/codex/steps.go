@@ -13,7 +13,7 @@ import (
 // items, and newer ones after them.
 type reply struct {
 	step      *build.Step // nil between calls
-	uncounted *build.Step // the newest agent step, if it has no count
+	uncounted *build.Step // the turn's newest agent step, if it has no count
 
 	counted  bool // the call's count has come
 	complete bool // and came after its items
@@ -87,13 +87,13 @@ func (l *log) count(info scan.Value) {
 
 	switch {
 	case l.step.Held() && !l.counted:
-		l.countsAfter = l.countsAfter || l.items
-	case l.countsAfter && l.uncounted.Held():
+	case l.uncounted.Held():
 		l.step = l.uncounted // a message came between the items and their count
 	default:
 		l.beginReply()
 	}
 	s := l.step
+	l.countsAfter = l.countsAfter || l.items
 	l.counted, l.complete, l.uncounted = true, l.countsAfter, nil
 	s.Usage = trajectory.Usage{InputTokens: rise[0], OutputTokens: rise[1], CachedTokens: rise[2], CacheWriteTokens: rise[3]}
 	s.Metrics = last.JSON()
@@ -139,10 +139,10 @@ func (l *log) message(v scan.Value) {
 		} else {
 			l.prompt = l.open(build.User)
 		}
-		l.prompt.Prompted(content)
+		l.prompt.Content(content)
 		l.step, l.promptIsEvent = nil, false
-		if l.Project == "" && l.prompt.IsInjected {
-			_, rest, _ := strings.Cut(strings.Join(l.prompt.Texts, ""), "<cwd>")
+		if text := strings.Join(l.prompt.Texts, ""); l.Project == "" && strings.Contains(text, "<environment_context>") {
+			_, rest, _ := strings.Cut(text, "<cwd>")
 			l.Project, _, _ = strings.Cut(rest, "</cwd>")
 		}
 	default:
@@ -165,7 +165,7 @@ func (l *log) event(v scan.Value) {
 			return
 		}
 		l.prompt, l.promptIsEvent, l.step = l.open(build.User), true, nil
-		l.prompt.Prompted(text)
+		l.prompt.Content(text)
 	case "agent_message":
 		l.eventMessage(v.Get("message").Str())
 	case "agent_reasoning", "agent_reasoning_raw_content":

@@ -41,11 +41,7 @@ func (c chat) message(v scan.Value) *build.Step {
 
 	source, known := build.Source(cmp.Or(role, "assistant"))
 	s := c.Open(source, at)
-	if source == build.User {
-		s.Prompted(content)
-	} else {
-		s.Content(content)
-	}
+	s.Content(content)
 	if content.Kind() != scan.String {
 		f.Of(scan.Array, "content", content)
 	}

@@ -11,8 +11,8 @@ func (s *Stream) salvage(indented bool) (bool, error) {
 			return false, err
 		}
 	}
-	// The parser runs out of input only on a last line without a line break.
-	unfinished, line := s.parser.failure == short, s.line()
+	// A last line without its line break is still being written.
+	unfinished, line := s.parser.failure == short && !indented, s.line()
 	found, err := s.findRecord(indented)
 	if (found || !unfinished) && line != s.damagedLine {
 		s.damaged, s.damagedLine = s.damaged+1, line
@@ -31,11 +31,8 @@ func (s *Stream) findRecord(indented bool) (bool, error) {
 	s.parser.oneLine = true
 	start := s.offset()
 	for s.pos++; ; {
-		if err := s.seek(func(c byte) bool { return c == '\n' || c == '{' }); err != nil {
+		if err := s.seek(start, func(c byte) bool { return c == '\n' || c == '{' }); err != nil {
 			return false, err
-		}
-		if s.offset()-start > s.limits.RecordBytes {
-			return false, s.limits.TooLarge("a damaged line")
 		}
 		if rest := s.rest(); len(rest) == 0 || rest[0] == '\n' {
 			return false, nil

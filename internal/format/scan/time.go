@@ -51,7 +51,8 @@ func parseTime(s string) time.Time {
 	if t, err := time.Parse(time.RFC3339, zoned); err == nil {
 		return t
 	}
-	if len(s) > 8 && strings.Trim(s, "0123456789.") == "" {
+	// Unix time has 10, 13, 16 or 19 digits in this century; 20260302120000 is something else.
+	if whole, _, _ := strings.Cut(s, "."); len(whole) >= 10 && len(whole)%3 == 1 && strings.Trim(s, "0123456789.") == "" {
 		return unixTime(s)
 	}
 	for _, layout := range layouts {

@@ -3,6 +3,7 @@ package scan
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 
 	"github.com/dustin/go-humanize"
@@ -90,14 +91,14 @@ func (w *window) fill() error {
 }
 
 // seek moves pos to the first byte that stop accepts, or to the end. Like a
-// record, the stretch passed over is limited, or a bomb of blanks would pass.
-func (w *window) seek(stop func(byte) bool) error {
-	for start := w.offset(); ; {
+// record, the stretch since start is limited, or a bomb of blanks would pass.
+func (w *window) seek(start int64, stop func(byte) bool) error {
+	for {
 		for w.pos < len(w.buf) && !stop(w.buf[w.pos]) {
 			w.pos++
 		}
 		if w.offset()-start > w.limits.RecordBytes {
-			return w.limits.TooLarge("a stretch without any JSON")
+			return w.limits.TooLarge(fmt.Sprintf("offset %d: a stretch without any record", start))
 		}
 		// Callers look a few bytes ahead.
 		if len(w.rest()) >= 4 || w.eof {
@@ -112,8 +113,8 @@ func (w *window) seek(stop func(byte) bool) error {
 // skipBlank passes over white space, the zeros that a crash leaves, and the
 // byte order marks of files that were joined.
 func (w *window) skipBlank() error {
-	for {
-		err := w.seek(func(c byte) bool { return c != ' ' && c != '\n' && c != '\r' && c != '\t' && c != 0 })
+	for start := w.offset(); ; {
+		err := w.seek(start, func(c byte) bool { return c != ' ' && c != '\n' && c != '\r' && c != '\t' && c != 0 })
 		if err != nil || !bytes.HasPrefix(w.rest(), []byte("\uFEFF")) {
 			return err
 		}

@@ -14,10 +14,6 @@ import (
 // Name is the format's name.
 const Name = "storyline"
 
-// ours is the member of a document's meta that holds the columns for which
-// Storyline has no key.
-const ours = "chronicle"
-
 // Match reports whether v is a Storyline document.
 func Match(v scan.Value) bool { return strings.HasPrefix(v.Get("schema_version").Peek(), "storyline/") }
 
@@ -29,21 +25,18 @@ func Decode(s *scan.Stream, out *build.Output) error {
 func readRun(r *build.Run, doc scan.Value) {
 	var f build.Fields
 	agent, parent, task := f.Get(scan.Object, doc, "agent"), f.Get(scan.Object, doc, "parent"), doc.Get("task")
-	own, about, origin := doc.Get("meta").Get(ours), agent.Get("extra"), doc.Get("origin").Get("format").Peek()
+	about, origin := agent.Get("extra"), doc.Get("origin").Get("format").Peek()
 
 	r.OriginalID, r.SessionID, r.RunID = f.ID(doc, "trajectory"), f.ID(doc, "session"), f.ID(doc, "run")
 	r.ParentSessionID = parent.Get("psid").Or(about.Get("parent_session_id")).ID()
-	r.IsContinuation = own.Get("is_continuation").True() || about.Get("continuation_index").Int().V > 0
-	r.IsSubagent = own.Get("is_subagent").True() || r.ParentSessionID != "" && !r.IsContinuation
+	r.IsContinuation = about.Get("continuation_index").Int().V > 0
+	r.IsSubagent = r.ParentSessionID != "" && !r.IsContinuation
 	r.AgentID, r.AgentVersion, r.AgentModelName = f.ID(agent, "id"), f.ID(agent, "ver"), f.Str(agent, "model")
 	r.AgentName = cmp.Or(f.ID(agent, "name"), r.AgentID)
 	r.ToolDefinitions, r.FinalMetrics = agent.Get("tools").JSON(), doc.Get("final_metrics").JSON()
 	r.Saw(f.Time(doc, "started_at"))
 	r.Saw(f.Time(doc, "finished_at"))
 
-	r.Title, r.TrialName = own.Get("title").Str(), own.Get("trial_name").Str()
-	r.TaskName, r.TaskID = own.Get("task_name").Str(), own.Get("task_id").Str()
-	r.Project, r.GitBranch = own.Get("project").Str(), own.Get("git_branch").Str()
 	switch origin {
 	case "actf":
 		r.TaskName, r.TaskID = r.RunID, r.RunID
@@ -52,13 +45,10 @@ func readRun(r *build.Run, doc scan.Value) {
 	}
 	result := task.Get("result")
 	r.Reward = cmp.Or(f.Reward(result, "score"), f.Reward(result, "correct"), doc.Get("final_metrics").Get("reward").Float())
-	r.Rewards = own.Get("rewards").JSON()
 	if text := build.Text(result.Get("error")); text != "" {
 		r.Error, r.ErrorMessage = build.ErrorKind(text), text
 	}
-	if own.Has("error") {
-		r.Error, r.ErrorMessage = own.Get("error").Str(), own.Get("error_message").Str()
-	}
+	r.ReadLabels(doc.Get("meta"))
 
 	turns := f.Get(scan.Array, doc, "turns")
 	t := turnReader{Run: r, meter: atif.NewMeter(turns)}
@@ -68,7 +58,7 @@ func readRun(r *build.Run, doc scan.Value) {
 			t.turn(turn)
 		}
 	}
-	r.Totals(t.meter.Totals(&f, doc.Get("final_metrics")))
+	r.Totals(atif.Totals(&f, doc.Get("final_metrics")))
 	r.Extra = f.Extra(doc.Get("extra").JSON())
 	r.End()
 }
@@ -88,7 +78,7 @@ func (t *turnReader) prompt(prompt, turn scan.Value) {
 		t.system = text
 	}
 	if text := prompt.Get("user"); text.Peek() != "" && text.Peek() != t.user {
-		t.Open(build.User, at).Prompted(text)
+		t.Open(build.User, at).Content(text)
 		t.user = text.Str()
 	}
 }
@@ -105,11 +95,7 @@ func (t *turnReader) turn(v scan.Value) {
 	extra := v.Get("extra")
 	atif.ReadExtra(&s.Step, extra)
 	t.Project = cmp.Or(t.Project, extra.Get("cwd").Str())
-	if source == build.User {
-		s.Prompted(v.Get("msg"))
-	} else {
-		s.Content(v.Get("msg"))
-	}
+	s.Content(v.Get("msg"))
 	s.Think(f.Str(v, "reason"))
 	s.ModelName = f.Str(v, "model")
 	t.usage(s, &f, f.Get(scan.Object, v, "metrics"))

@@ -1,0 +1,46 @@
+package build
+
+import (
+	"slices"
+	"strings"
+)
+
+// Claude Code and Codex put text in the user's mouth, and converters carry it
+// into other formats. It is an element with one of these tags, or it begins
+// with one of these phrases.
+var (
+	harnessTags = [...]string{
+		"system-reminder", "command-name", "command-message", "command-args", "command-contents",
+		"local-command-caveat", "local-command-stdout", "local-command-stderr", "bash-input", "bash-stdout", "bash-stderr",
+		"ide_opened_file", "ide_selection", "ide_diagnostics", "task-notification", "user-prompt-submit-hook",
+
+		"environment_context", "user_instructions", "user_shell_command", "user_action", "turn_aborted",
+		"subagent_notification", "skill", "recommended_plugins",
+	}
+	harnessPhrases = [...]string{
+		"Caveat: The messages below were generated", "This session is being continued from a previous conversation",
+		"# AGENTS.md instructions",
+	}
+)
+
+// ownWords returns a user message from where the user's own words begin, or ""
+// if the harness wrote all of it.
+func ownWords(text string) string {
+	for {
+		text = strings.TrimSpace(text)
+		var end string
+		if rest, ok := strings.CutPrefix(text, "<"); ok {
+			if tag, _, _ := strings.Cut(rest[:min(len(rest), 32)], ">"); slices.Contains(harnessTags[:], tag) {
+				end = "</" + tag + ">"
+			}
+		} else if strings.HasPrefix(text, "[Request interrupted by user") {
+			end = "]"
+		} else if slices.ContainsFunc(harnessPhrases[:], func(phrase string) bool { return strings.HasPrefix(text, phrase) }) {
+			return ""
+		}
+		if end == "" {
+			return text
+		}
+		_, text, _ = strings.Cut(text, end)
+	}
+}

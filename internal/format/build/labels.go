@@ -1,0 +1,45 @@
+package build
+
+import (
+	"cmp"
+
+	"chronicle/internal/format/scan"
+	"chronicle/internal/trajectory"
+)
+
+// Labels is the member, of a document's free-form object, in which an export
+// keeps the columns of a run that its format has no key for.
+const Labels = "chronicle"
+
+// WriteLabels writes that member.
+func WriteLabels(w *scan.Writer, r *trajectory.Run) {
+	w.Name(Labels).Open('{').Str("format", r.Format)
+	if r.OwnTitle {
+		w.Str("title", r.Title)
+	}
+	w.Str("run_id", r.RunID).Str("parent_session_id", r.ParentSessionID).
+		Flag("is_subagent", r.IsSubagent).Flag("is_continuation", r.IsContinuation).
+		Str("task_name", r.TaskName).Str("task_id", r.TaskID).Str("trial_name", r.TrialName).
+		Str("project", r.Project).Str("git_branch", r.GitBranch).
+		Time("started_at", r.StartedAt).Time("finished_at", r.FinishedAt).
+		Float("reward", r.Reward).Raw("rewards", r.Rewards).Str("error", r.Error).Str("error_message", r.ErrorMessage).
+		Close('}')
+}
+
+// ReadLabels takes those columns from object, if an export of ours wrote it.
+// They outrank what the format's own keys say: there, an unscored run may have
+// had to be called incorrect.
+func (r *Run) ReadLabels(object scan.Value) {
+	v := object.Get(Labels)
+	if !v.Has("format") {
+		return
+	}
+	r.Title, r.RunID, r.ParentSessionID = v.Get("title").Str(), v.Get("run_id").Str(), v.Get("parent_session_id").Str()
+	r.IsSubagent, r.IsContinuation = v.Get("is_subagent").True(), v.Get("is_continuation").True()
+	r.TaskName, r.TaskID, r.TrialName = v.Get("task_name").Str(), v.Get("task_id").Str(), v.Get("trial_name").Str()
+	r.Project, r.GitBranch = cmp.Or(v.Get("project").Str(), r.Project), cmp.Or(v.Get("git_branch").Str(), r.GitBranch)
+	r.Saw(v.Get("started_at").Time())
+	r.Saw(v.Get("finished_at").Time())
+	r.Reward, r.Rewards = v.Get("reward").Float(), v.Get("rewards").JSON()
+	r.Error, r.ErrorMessage = v.Get("error").Str(), v.Get("error_message").Str()
+}

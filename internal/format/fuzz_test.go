@@ -1,0 +1,110 @@
+package format_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"math"
+	"reflect"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"chronicle/internal/fault"
+	"chronicle/internal/format"
+	"chronicle/internal/trajectory"
+)
+
+// checkCells checks what the writers of columns rely on.
+func checkCells[T any](t *testing.T, table *trajectory.Table[T], row *T) {
+	for i, column := range table.Columns {
+		cell := table.Get(row, i)
+		if !utf8.ValidString(cell.Text) || math.IsNaN(cell.Float) || math.IsInf(cell.Float, 0) ||
+			column.Type == trajectory.TypeJSON && cell.Valid && !jsontext.Value(cell.Text).IsValid() {
+			t.Fatalf("%s.%s is %+v", table.Name, column.Name, cell)
+		}
+	}
+}
+
+// checkDecode decodes any bytes, and checks the rows and their exports.
+func checkDecode(t *testing.T, name string, data []byte) {
+	in := input(name, data)
+	in.Limits = format.Limits{SourceBytes: 16 << 20, RecordBytes: 1 << 20, Depth: 100}
+	d, err := decodeInput(in)
+	if err != nil {
+		if kind := fault.KindOf(err); kind != fault.Invalid && kind != fault.Limit {
+			t.Fatalf("an error of kind %v: %v", kind, err)
+		}
+		return
+	}
+	if (d.Skipped == "") != (len(d.docs) > 0) || int(d.Runs) != len(d.docs) {
+		t.Fatalf("%d runs, but the summary is %+v", len(d.docs), d.Summary)
+	}
+	for i, doc := range d.docs {
+		checkCells(t, &trajectory.Runs, &doc.Run)
+		ids, own := map[int64]bool{}, int64(0)
+		for j, step := range doc.Steps {
+			checkCells(t, &trajectory.Steps, &step)
+			if ids[step.StepID] || step.TurnOrdinal != int64(j) || step.SessionID != doc.Run.SessionID {
+				t.Fatalf("step %d is %+v", j, step)
+			}
+			if ids[step.StepID] = true; !step.IsCopiedContext {
+				own++
+			}
+		}
+		for _, call := range doc.Calls {
+			if checkCells(t, &trajectory.ToolCalls, &call); !ids[call.StepID] {
+				t.Fatalf("the call %+v has no step", call)
+			}
+		}
+		if doc.Run.Ordinal != int64(i) || doc.Run.StepCount != own {
+			t.Fatalf("run %d has %d steps of its own, but is %+v", i, own, doc.Run)
+		}
+	}
+	for _, export := range format.ExportFormats {
+		text, _ := encode(t, export, false, d.docs)
+		if export != format.OpenAI && !jsontext.Value(text).IsValid() {
+			t.Fatalf("the export as %s is not valid: %s", export, text)
+		}
+		exact := export == format.ATIF && d.Format == format.ATIF && d.DamagedLines == 0
+		if exact && bytes.HasPrefix(data, []byte("{")) && !bytes.Contains(data, []byte("session_steps")) && jsontext.Value(data).IsValid() &&
+			!reflect.DeepEqual(parseJSON(t, text), parseJSON(t, string(data))) {
+			t.Fatalf("came back as %s", text)
+		}
+	}
+}
+
+func fuzz(f *testing.F, name string, seeds ...string) {
+	for _, seed := range seeds {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) { checkDecode(t, name, data) })
+}
+
+func gzipped(text string) string {
+	var out bytes.Buffer
+	w := gzip.NewWriter(&out)
+	_, _ = w.Write([]byte(text)) // a buffer does not fail
+	_ = w.Close()
+	return out.String()
+}
+
+func FuzzRecognize(f *testing.F) {
+	names := []string{"a.json", "a.jsonl", "trajectory.json", "result.json", "a.jsonl.gz", "a.json.zst", "a.eval"}
+	for i, seed := range []string{
+		plainATIF, claudeLog + `{"type":"user","uuid` + claudeLog, "[" + plainATIF + ",", trialResult, gzipped(codexLog),
+		readFile(f, "../../testdata/cases/compressed/data/rollout-a.jsonl.zst"), "PK\x03\x04",
+		"\xff\xfe{\x00}\x00", `{"session_steps":[],"a":1}`, "{\n\"a\":\x00\n[]",
+	} {
+		f.Add(uint8(i), []byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, name uint8, data []byte) { checkDecode(t, names[int(name)%len(names)], data) })
+}
+
+func FuzzATIF(f *testing.F)       { fuzz(f, "t.json", plainATIF, oddATIF) }
+func FuzzClaudeCode(f *testing.F) { fuzz(f, "s.jsonl", claudeLog) }
+func FuzzCodex(f *testing.F)      { fuzz(f, "rollout.jsonl", codexLog, legacyCodexLog) }
+func FuzzOpenAI(f *testing.F)     { fuzz(f, "chat.jsonl", conversation, "["+chatMessages+"]", stepRows) }
+func FuzzACTF(f *testing.F)       { fuzz(f, "t.json", actfTask) }
+func FuzzStoryline(f *testing.F)  { fuzz(f, "t.json", storylineRun) }
+func FuzzHarbor(f *testing.F)     { fuzz(f, "result.json", trialResult) }

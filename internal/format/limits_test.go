@@ -1,0 +1,144 @@
+package format_test
+
+import (
+	"fmt"
+	"io"
+	"runtime"
+	"strings"
+	"testing"
+
+	"chronicle/internal/fault"
+	"chronicle/internal/format"
+	"chronicle/internal/trajectory"
+)
+
+// generated is a file of n pieces, or an endless one if n is negative.
+func generated(name string, n int, piece func(i int) string) format.Input {
+	in := input(name, nil)
+	in.Open = func() (io.ReadCloser, error) { return io.NopCloser(&pieces{n: n, piece: piece}), nil }
+	return in
+}
+
+type pieces struct {
+	i, n  int
+	piece func(int) string
+	rest  string
+}
+
+func (p *pieces) Read(b []byte) (int, error) {
+	if p.rest == "" {
+		if p.i == p.n {
+			return 0, io.EOF
+		}
+		p.rest = p.piece(p.i)
+		p.i++
+	}
+	n := copy(b, p.rest)
+	p.rest = p.rest[n:]
+	return n, nil
+}
+
+func TestEndlessInputIsRefused(t *testing.T) {
+	const atif, claude = `{"schema_version":"ATIF-v1.7","extra":`, `{"type":"user","uuid":"u","message":{"content":"x"}}` + "\n"
+	for _, c := range [][3]string{
+		{atif + `"`, "a", "1.0 MiB for one record (--max-record-bytes)"},
+		{atif + "[", "1,", "--max-record-bytes"},
+		{atif, "[", "limit of 1000 (--max-depth)"},
+		{atif, " ", "--max-record-bytes"},
+		{" ", " ", "--max-record-bytes"},
+		{"\x00", "\x00", "--max-record-bytes"},
+		{"\uFEFF", "\uFEFF", "--max-record-bytes"},
+		{claude, "x", "--max-record-bytes"},
+		{claude + "x", "{", "--max-record-bytes"},
+		{claude + `{"type":"user","message":"`, "a", "line 2: the record is over"},
+		{claude, `{"type":"filler","text":"` + strings.Repeat("x", 1000) + `"}` + "\n", "6.0 MiB for one source (--max-source-bytes)"},
+	} {
+		more := strings.Repeat(c[1], 1+64<<10/len(c[1]))
+		in := generated("a.jsonl", -1, func(i int) string { return map[bool]string{true: c[0], false: more}[i == 0] })
+		in.Limits.RecordBytes, in.Limits.SourceBytes = 1<<20, 6<<20
+		if _, err := decodeInput(in); fault.KindOf(err) != fault.Limit || !strings.Contains(err.Error(), c[2]) {
+			t.Errorf("%q and then %.20q: %v, want %q", c[0], c[1], err, c[2])
+		}
+	}
+}
+
+func TestLimitsAreExact(t *testing.T) {
+	size := int64(len(plainATIF))
+	for limits, ok := range map[format.Limits]bool{
+		{SourceBytes: size, RecordBytes: size, Depth: 7}:     true,
+		{SourceBytes: size - 1, RecordBytes: size, Depth: 7}: false,
+		{SourceBytes: size, RecordBytes: size - 1, Depth: 7}: false,
+		{SourceBytes: size, RecordBytes: size, Depth: 6}:     false,
+	} {
+		in := input("a.json.gz", []byte(gzipped(plainATIF)))
+		in.Limits = limits
+		if _, err := decodeInput(in); (err == nil) != ok || !ok && fault.KindOf(err) != fault.Limit {
+			t.Errorf("%+v: %v", limits, err)
+		}
+	}
+}
+
+func TestHugeStrangerIsSkipped(t *testing.T) {
+	in := input("images.json", []byte(`{"images":"`+strings.Repeat("x", 2000)+`"}`))
+	in.Limits.RecordBytes = 1000
+	if d, err := decodeInput(in); err != nil || !strings.Contains(d.Skipped, "--max-record-bytes") {
+		t.Errorf("skipped %q, %v", d.Skipped, err)
+	}
+}
+
+func TestLongLine(t *testing.T) {
+	long := strings.Repeat(`line\n`, 2<<20)
+	d := decode(t, "s.jsonl", strings.Replace(claudeLog, `no rule`, long, 1))
+	equal(t, len(d.docs[0].Calls[0].Result.V), len("Exit code 2\n")+10<<20)
+	equal(t, d.docs[0].Calls[1].Result.V, "found")
+}
+
+// Each file is about 50 MB, and must be read in well under that.
+func TestLargeFilesAreStreamed(t *testing.T) {
+	const n = 1000
+	text := strings.Repeat("x", 50_000)
+	for name, piece := range map[string]func(int) string{
+		"claude.jsonl": func(i int) string {
+			return fmt.Sprintf(`{"type":"assistant","sessionId":"s","message":{"id":"m%d","content":[{"type":"tool_use","id":"t%[1]d"}]}}`+"\n"+
+				`{"type":"user","sessionId":"s","message":{"content":[{"type":"tool_result","tool_use_id":"t%[1]d","content":"%s"}]}}`+"\n", i, text)
+		},
+		"codex.jsonl": func(int) string {
+			return `{"type":"turn_context","payload":{}}{"type":"response_item","payload":{"type":"function_call","call_id":"c"}}` +
+				`{"type":"response_item","payload":{"type":"function_call_output","call_id":"c","output":"` + text + `"}}` + "\n"
+		},
+		"array.json": func(i int) string {
+			before, after := map[bool]string{true: "[", false: ","}[i == 0], map[bool]string{true: "]"}[i == n-1]
+			return before + atifSteps(`{"tool_calls":[{"result":"`+text+`"}]}`) + after
+		},
+		"messages.jsonl": func(int) string {
+			return `{"role":"assistant","tool_calls":[{"id":"c","name":"f"}]}{"role":"tool","content":"` + text + `"}` + "\n"
+		},
+		"rows.jsonl": func(i int) string {
+			return fmt.Sprintf(`{"session_id":%d,"step_id":1,"messages":[{"role":"assistant","tool_calls":[{"name":"f"}]},{"role":"tool","content":"%s"}]}`+"\n", i, text)
+		},
+	} {
+		heap := func() int64 {
+			var stats runtime.MemStats
+			runtime.GC()
+			runtime.ReadMemStats(&stats)
+			return int64(stats.HeapAlloc)
+		}
+		before, results, next := heap(), 0, 1
+		_, err := format.Decode(t.Context(), generated(name, n, piece), func(b *trajectory.Batch) error {
+			for _, c := range b.Calls {
+				if c.Result.V == text {
+					results++
+				}
+			}
+			if results >= next {
+				if next += n / 4; heap()-before > 25<<20 {
+					return fmt.Errorf("holds %d MB", (heap()-before)>>20)
+				}
+			}
+			return nil
+		})
+		if err != nil || results != n {
+			t.Errorf("%s: %d results, %v", name, results, err)
+		}
+	}
+}

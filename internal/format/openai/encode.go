@@ -1,0 +1,206 @@
+package openai
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/zeebo/xxh3"
+
+	"chronicle/internal/format/atif"
+	"chronicle/internal/format/build"
+	"chronicle/internal/format/scan"
+	"chronicle/internal/trajectory"
+)
+
+// noResult answers a call whose result the log lacks. The chat format allows
+// no unanswered call before the last message.
+const noResult = "[no result was recorded]"
+
+// Encoder writes runs as training data: a conversation a line, in which each
+// model call of the whole export is an assistant message once.
+type Encoder struct {
+	out    *build.Records
+	w      scan.Writer
+	billed map[uint64]struct{} // the calls written so far that have a response id
+
+	copied, repeated, silent, unanswered, final, parts int64
+}
+
+// NewEncoder returns an Encoder that writes lines to out.
+func NewEncoder(out *build.Records) *Encoder {
+	out.Lines = true
+	return &Encoder{out: out, billed: map[uint64]struct{}{}}
+}
+
+type turn struct {
+	*trajectory.Step
+	calls []trajectory.ToolCall
+}
+
+func (t turn) speaks() bool {
+	return t.Source == build.Agent && t.ModelName != build.Synthetic && (t.Message != "" || len(t.calls) > 0)
+}
+
+// Encode adds a run.
+func (e *Encoder) Encode(doc *trajectory.Document) error {
+	turns := e.ownTurns(doc)
+	// What follows the agent's last word teaches nothing.
+	for len(turns) > 0 && !turns[len(turns)-1].speaks() {
+		turns = turns[:len(turns)-1]
+	}
+	if len(turns) == 0 {
+		e.silent++
+		return nil
+	}
+	w, ids := &e.w, build.IDs{}
+	w.Reset()
+	w.Open('{').Name("messages").Open('[')
+	for i, t := range turns {
+		switch {
+		case t.speaks():
+			e.writeReply(t, ids.CallIDs(t.calls), i == len(turns)-1)
+			continue
+		case t.Source != build.Agent && t.Message != "":
+			w.Open('{').Str("role", t.Source).Str("content", t.Message).Close('}')
+		}
+		e.writeObservation(t.Observation)
+		if t.MessageParts != "" && !onlyText(scan.Parse(t.MessageParts)) {
+			e.parts++
+		}
+	}
+	w.Close(']')
+	writeTools(w, scan.Parse(doc.Run.ToolDefinitions))
+	return e.out.Write(w.Close('}').Bytes)
+}
+
+// ownTurns leaves out the history that another run of the data has: steps
+// marked as copied, and calls already written, as a resumed log repeats them.
+// The prompts that the run's own work needs stay.
+func (e *Encoder) ownTurns(doc *trajectory.Document) (turns []turn) {
+	var fresh, stale []turn // prompts not yet answered; those last answered by history
+	for step, calls := range build.StepsOf(doc) {
+		t := turn{step, calls}
+		switch {
+		case t.Source == build.System && len(fresh) == 0:
+			turns = append(turns, t)
+			continue
+		case t.Source != build.Agent:
+			fresh = append(fresh, t)
+			continue
+		case t.IsCopiedContext:
+			e.copied++
+		case e.written(t):
+			e.repeated++
+		default:
+			if len(fresh) == 0 {
+				fresh = stale
+			}
+			turns, fresh, stale = append(append(turns, fresh...), t), nil, nil
+			continue
+		}
+		if len(fresh) > 0 {
+			fresh, stale = nil, fresh
+		}
+	}
+	return turns
+}
+
+func (e *Encoder) written(t turn) bool {
+	if t.ResponseID == "" {
+		return false
+	}
+	key := xxh3.HashString(t.ResponseID + "\x00" + t.ModelName + "\x00" + strconv.FormatInt(t.InputTokens.V, 10) + "\x00" + t.Message)
+	_, seen := e.billed[key]
+	e.billed[key] = struct{}{}
+	return seen
+}
+
+func (e *Encoder) writeReply(t turn, ids []string, last bool) {
+	w := &e.w
+	w.Open('{').Str("role", "assistant")
+	if w.Str("content", t.Message); t.Message == "" {
+		w.Raw("content", "null")
+	}
+	w.Str("reasoning_content", t.ReasoningContent)
+	mark := len(w.Bytes)
+	w.Name("tool_calls").Open('[')
+	for i, c := range t.calls {
+		w.Open('{').Str("id", ids[i]).Str("type", "function").Name("function").Open('{').Str("name", cmp.Or(c.FunctionName, "unknown")).
+			Str("arguments", string(atif.ArgumentsObject(c.Arguments))).Close('}').Close('}')
+	}
+	w.CloseOrDrop(']', mark)
+	w.Close('}')
+
+	if last && !slices.ContainsFunc(t.calls, func(c trajectory.ToolCall) bool { return c.Result.Valid }) {
+		e.final += int64(len(t.calls))
+		return
+	}
+	for i, c := range t.calls {
+		result := c.Result.V
+		if !c.Result.Valid {
+			result = noResult
+			e.unanswered++
+		}
+		w.Open('{').Str("role", "tool").Str("tool_call_id", ids[i]).Name("content").Quote(result).Close('}')
+	}
+	if !last {
+		e.writeObservation(t.Observation)
+	}
+}
+
+// writeObservation writes output that is tied to no call as the model saw it.
+func (e *Encoder) writeObservation(text string) {
+	if text != "" {
+		e.w.Open('{').Str("role", "user").Str("content", text).Close('}')
+	}
+}
+
+func onlyText(parts scan.Value) bool {
+	for part := range parts.Items() {
+		if !build.PartText(part).Exists() {
+			return false
+		}
+	}
+	return true
+}
+
+// writeTools writes tool definitions in the chat format's shape, whichever
+// API's they have.
+func writeTools(w *scan.Writer, tools scan.Value) {
+	mark := len(w.Bytes)
+	w.Name("tools").Open('[')
+	var write func(list scan.Value)
+	write = func(list scan.Value) {
+		for tool := range list.Items() {
+			function := tool.Get("function").Or(tool)
+			if tool.Has("tools") {
+				write(tool.Get("tools")) // a namespace
+				continue
+			}
+			if name := function.Get("name").Or(tool.Get("name")).Peek(); name != "" {
+				w.Open('{').Str("type", "function").Name("function").Open('{').Str("name", name).
+					Value("description", function.Get("description").Or(tool.Get("description"))).
+					Value("parameters", function.Get("parameters").Or(tool.Any("input_schema", "inputSchema"))).
+					Value("strict", function.Get("strict")).Close('}').Close('}')
+			}
+		}
+	}
+	write(tools)
+	w.CloseOrDrop(']', mark)
+}
+
+// Close ends the output.
+func (e *Encoder) Close() error { return e.out.Close() }
+
+// Notes says what was changed or left out to make valid conversations.
+func (e *Encoder) Notes() []string {
+	return slices.Concat(
+		build.Note(e.unanswered, "call", `%s had no result: gave each the tool message "`+noResult+`"`),
+		build.Note(e.final, "call", "%s had no result at the end of a run: kept in its last message, unanswered"),
+		build.Note(e.copied, "agent step", "left out %s of copied context"),
+		build.Note(e.repeated, "agent step", "left out %s that an earlier run of the export has too"),
+		build.Note(e.silent, "run", "left out %s with no reply of the agent's own"),
+		build.Note(e.parts, "message", "wrote only the text of %s with images or other parts"),
+	)
+}

@@ -1,0 +1,105 @@
+package format_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"chronicle/internal/format"
+	"chronicle/internal/trajectory"
+)
+
+// peer returns the path of a program that .ci/setup/formats.sh installs.
+func peer(t *testing.T, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil && os.Getenv("CI") == "true" {
+		t.Fatal(err)
+	} else if err != nil {
+		t.Skip(err)
+	}
+	return path
+}
+
+func runPeer(t *testing.T, dir, program string, args ...string) string {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	cmd.Dir, cmd.Stderr = dir, &stderr
+	cmd.Env = append(os.Environ(), "HOME="+dir, "XDG_CONFIG_HOME="+dir, "XDG_CACHE_HOME="+dir, "AWS_EC2_METADATA_DISABLED=true")
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s %v: %v\n%.2000s", filepath.Base(program), args, err, stderr.String())
+	}
+	return string(out)
+}
+
+// exportTo writes docs to a new folder, which it returns.
+func exportTo(t *testing.T, file, name string, docs []trajectory.Document) string {
+	dir := t.TempDir()
+	text, _ := encode(t, name, strings.HasSuffix(file, ".jsonl"), docs)
+	if err := os.WriteFile(filepath.Join(dir, file), []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+func TestConvertedATIFPassesTheValidator(t *testing.T) {
+	python := peer(t, "atif-python")
+	docs := slices.DeleteFunc(runsOf(t, samples(t)), func(doc trajectory.Document) bool { return doc.Run.Format == format.ATIF })
+	odd, _ := encode(t, format.Storyline, false, decode(t, "odd.json", oddATIF).docs)
+	docs = append(docs, decode(t, "odd.json", odd).docs...)
+	const validate = "import atif\nprint(sum(1 for line in open('runs.jsonl', 'rb') if atif.Trajectory.model_validate_json(line)))"
+	got := runPeer(t, exportTo(t, "runs.jsonl", format.ATIF, docs), python, "-c", validate)
+	equal(t, strings.TrimSpace(got), strconv.Itoa(len(docs)))
+}
+
+// sorted describes runs in an order of their own, since pChronicle has another.
+func sorted(docs []trajectory.Document, describe func(trajectory.Document) string) string {
+	var texts []string
+	for _, doc := range docs {
+		texts = append(texts, describe(doc))
+	}
+	slices.Sort(texts)
+	return strings.Join(texts, "\n")
+}
+
+func TestStorylineMovesThroughPChronicle(t *testing.T) {
+	pchronicle := peer(t, "pchronicle")
+	docs := runsOf(t, candidates(t, examples))
+	dir := exportTo(t, "runs.json", format.Storyline, docs)
+	runPeer(t, dir, pchronicle, "import", "-f", "runs.json", "-t", "./store", "-o", "storyline")
+	back := decode(t, "back.json", runPeer(t, dir, pchronicle, "export", "-f", "store", "-t", "-", "-o", "storyline", "--max-output-bytes", "1GiB"))
+	whole := func(doc trajectory.Document) string { return figures(doc) + transcript(doc) }
+	if got, want := sorted(back.docs, whole), sorted(docs, whole); got != want {
+		t.Error(firstDifference(got, want))
+	}
+}
+
+func TestStorylineFromPChronicle(t *testing.T) {
+	pchronicle := peer(t, "pchronicle")
+	for _, folder := range []string{"evals/baseline/fix-memory-leak__1/agent", "codex"} {
+		path := candidates(t, filepath.Join(examples, folder))[0]
+		absolute, err := filepath.Abs(filepath.Dir(path))
+		if err != nil {
+			t.Fatal(err)
+		}
+		text := runPeer(t, t.TempDir(), pchronicle, "export", "-f", absolute, "-t", "-", "-o", "storyline")
+		equal(t, totals(decode(t, "theirs.json", text))[1:], totals(decodeFile(t, path))[1:])
+	}
+}
+
+func TestPChronicleReadsOurExports(t *testing.T) {
+	pchronicle := peer(t, "pchronicle")
+	for _, name := range []string{format.ATIF, format.ACTF} {
+		for _, path := range candidates(t, filepath.Join(examples, "claude"))[:2] {
+			docs := decodeFile(t, path).docs
+			text := runPeer(t, exportTo(t, "run.json", name, docs), pchronicle, "export", "-f", "run.json", "-t", "-", "-o", "storyline")
+			equal(t, len(decode(t, "theirs.json", text).docs[0].Calls), len(docs[0].Calls))
+		}
+	}
+}
