@@ -18,19 +18,45 @@ import (
 // maxZstdWindow is the most that the zstd command itself takes without a flag.
 const maxZstdWindow = 128 << 20
 
-// text reads a file as UTF-8, whatever its compression and byte order mark.
-type text struct {
-	io.Reader
+// content is a file without its compression.
+type content struct {
+	*bufio.Reader
 	stored io.ReadCloser
 	zstd   *zstd.Decoder
 }
 
+// Decompress reads the bytes of a file, after gzip or zstd if it has either.
+// It applies no limit.
+func Decompress(in Input) (io.ReadCloser, error) {
+	c, err := openContent(in)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// openText reads a file as UTF-8, whatever its compression and byte order mark.
 func openText(in Input) (io.ReadCloser, error) {
+	c, err := openContent(in)
+	if err != nil {
+		return nil, err
+	}
+	// UTF-8 goes around the transformer, which would copy every byte.
+	if mark, _ := c.Peek(1); len(mark) == 0 || mark[0] < 0xfe {
+		return c, nil
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{transform.NewReader(c, unicode.BOMOverride(transform.Nop)), c}, nil
+}
+
+func openContent(in Input) (*content, error) {
 	stored, err := in.Open()
 	if err != nil {
 		return nil, fmt.Errorf("open: %w", err)
 	}
-	t := &text{stored: stored}
+	c := &content{stored: stored}
 	r := bufio.NewReaderSize(&storedReader{Reader: stored}, 16)
 	magic, _ := r.Peek(4) // an error comes again with the first read
 	switch suffix := in.Name[len(TrimCompression(in.Name)):]; {
@@ -38,29 +64,25 @@ func openText(in Input) (io.ReadCloser, error) {
 	case strings.HasPrefix(string(magic), "\x1f\x8b") || strings.EqualFold(suffix, ".gz"):
 		z, err := gzip.NewReader(bufio.NewReaderSize(r, 64<<10))
 		if err != nil {
-			return nil, errors.Join(compressionError("gzip", err), t.Close())
+			return nil, errors.Join(compressionError("gzip", err), c.Close())
 		}
 		r = bufio.NewReaderSize(&decompressor{Reader: z, name: "gzip"}, 16)
 	case string(magic) == "\x28\xb5\x2f\xfd" || suffix != "":
-		t.zstd, err = zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		c.zstd, err = zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
 		if err != nil {
-			return nil, errors.Join(err, t.Close())
+			return nil, errors.Join(err, c.Close())
 		}
-		r = bufio.NewReaderSize(&decompressor{Reader: t.zstd, name: "zstd"}, 16)
+		r = bufio.NewReaderSize(&decompressor{Reader: c.zstd, name: "zstd"}, 16)
 	}
-	t.Reader = r
-	// UTF-8 goes around the transformer, which would copy every byte.
-	if mark, _ := r.Peek(1); len(mark) == 1 && mark[0] >= 0xfe {
-		t.Reader = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	}
-	return t, nil
+	c.Reader = r
+	return c, nil
 }
 
-func (t *text) Close() error {
-	if t.zstd != nil {
-		t.zstd.Close()
+func (c *content) Close() error {
+	if c.zstd != nil {
+		c.zstd.Close()
 	}
-	return t.stored.Close()
+	return c.stored.Close()
 }
 
 // readError is a failure of the file's storage, and not of its content.
