@@ -3,6 +3,7 @@
 package prices
 
 import (
+	"cmp"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -82,7 +83,7 @@ func Load(path string) (*Table, error) {
 	}
 	models := maps.Clone(Default().Models)
 	maps.Copy(models, t.Models)
-	t.Models = models
+	t.Date, t.Models = cmp.Or(t.Date, Default().Date), models
 	return t, nil
 }
 

@@ -1,0 +1,178 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/jedib0t/go-pretty/v6/text"
+	"github.com/spf13/cobra"
+
+	"chronicle/internal/fault"
+	"chronicle/internal/query"
+	"chronicle/internal/report"
+)
+
+func init() { commands = append(commands, (*app).findCommand) }
+
+// findQuery is what find was asked, as its JSON repeats it.
+type findQuery struct {
+	Source     *string  `json:"source"`
+	DocumentID *string  `json:"document_id"`
+	RunID      *string  `json:"run_id"`
+	SessionID  *string  `json:"session_id"`
+	StepID     *int64   `json:"step_id"`
+	Matches    []string `json:"matches,omitzero"`
+	// Expression shows how the matches were read.
+	Expression string `json:"expression,omitzero"`
+}
+
+type findAnswer struct {
+	Query  findQuery `json:"query"`
+	Search struct {
+		Mode  string `json:"mode"`
+		Scope string `json:"scope"`
+	} `json:"search"`
+	report.Matches
+}
+
+func (a *app) findCommand() *cobra.Command {
+	var (
+		search  report.Search
+		ids     report.IDs
+		matches []string
+		regex   bool
+		source  string
+		step    int64
+	)
+	cmd := &cobra.Command{
+		Use:   "find DATASET... (--match EXPR... | --session-id ID | --document-id ID | --run-id ID)",
+		Short: "Search messages, reasoning and tool calls, or look up runs by id",
+		Long: `Search messages, reasoning, tool arguments and tool output, or look up runs by id.
+
+Text matches as a substring, in any case. Terms combine with AND, OR, NOT and parentheses:
+
+  text, "quoted text"                    anywhere in a step or its tool calls
+  #user(text) #assistant() #system()     in a message from that source
+  #message() #reasoning() #observation() #model() #all()
+  #tool(name) #args(text) #result(text)  a tool's whole name (* for any text), arguments, output
+  $.path>=3  #json.metrics($.path)="x"   a value in a JSON column`,
+		Example: `  chronicle find @claude @codex --match "connection refused"
+  chronicle find jobs/ --match '#tool(bash) AND #args(tests/)' --where "reward >= 1"
+  chronicle find jobs/ --regex --match 'sk-[a-z0-9]{20,}'`,
+	}
+	f := cmd.Flags()
+	f.StringArrayVar(&matches, "match", nil, "text or an `expression` to look for; repeats are ANDed")
+	f.BoolVar(&regex, "regex", false, "read each text as a regular expression")
+	f.StringVar(&ids.Session, "session-id", "", "runs with this session `id`")
+	f.StringVar(&ids.Document, "document-id", "", "runs with this document `id`")
+	f.StringVar(&ids.Run, "run-id", "", "runs with this run `id`")
+	f.Int64Var(&step, "step-id", 0, "only the step with this `id`")
+	f.StringVar(&source, "source", "", "only the file or store at this `path` in the dataset")
+	f.Var(newNumber(&search.Limit, 100), "max-results", "print at most this many matches")
+	r := a.newReporter(cmd, formatJSON, query.Report)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if matches == nil && ids == (report.IDs{}) {
+			return fault.Invalid.Errorf(`give --match, --session-id, --document-id or --run-id, as in: chronicle find jobs/ --match "timed out"`)
+		}
+		scope, err := r.scope(args)
+		if err != nil {
+			return err
+		}
+		if scope.Filter = append(scope.Filter, ids.Conditions()...); source != "" {
+			scope.Filter = append(scope.Filter, report.Equal("_file_", source))
+		}
+		if search.Match, err = report.ParseSearch(matches, regex); err != nil {
+			return err
+		}
+		if f.Changed("step-id") {
+			search.StepID = &step
+		}
+		answer := findAnswer{Query: findQuery{orNull(source), orNull(ids.Document), orNull(ids.Run), orNull(ids.Session), search.StepID, matches, ""}}
+		if search.Match != nil {
+			answer.Query.Expression = search.Match.String()
+		}
+		if answer.Search.Mode, answer.Search.Scope = search.Mode(), "runs"; search.OfSteps() {
+			answer.Search.Scope = "steps"
+		}
+		return runReport(cmd.Context(), r, report.Find(scope, search), func(found report.Matches) error {
+			answer.Matches = found
+			return r.printMatches(answer)
+		})
+	}
+	return cmd
+}
+
+func (r *reporter) printMatches(answer findAnswer) error {
+	matches := answer.Matches.Matches
+	if r.format() == formatJSON {
+		return printAnswer(r, answer)
+	}
+	switch {
+	case answer.Truncated:
+		defer r.notef("there are more than %d matches; raise --max-results", len(matches))
+	case len(matches) == 0:
+		r.notef("nothing matches %s", cmp.Or(answer.Query.Expression, "those ids"))
+	}
+	if r.format() != formatTable {
+		return printRecords(r.stdout, r.format(), matches)
+	}
+	var out strings.Builder
+	bold := isTerminal(r.stdout) && os.Getenv("NO_COLOR") == ""
+	for i, m := range matches {
+		if i == 0 || m.Dataset != matches[i-1].Dataset || m.SourcePath != matches[i-1].SourcePath || m.DocumentID != matches[i-1].DocumentID {
+			if len(r.mounted) > 1 {
+				out.WriteString(m.Dataset + ": ")
+			}
+			fmt.Fprintf(&out, "%s  %s\n", oneLine(m.SourcePath), oneLine(m.DocumentID))
+		}
+		label := "  "
+		if m.StepID != nil {
+			place := orUnknown(m.StepSource)
+			if m.FunctionName != nil {
+				place = *m.FunctionName
+			}
+			label = oneLine(fmt.Sprintf("step %d, %s %s", *m.StepID, place, *m.Field))
+			label = "  " + label + ": "
+		}
+		out.WriteString(label + snippet(m, max(cmp.Or(widthOf(r.stdout), 120)-text.StringWidth(label), 40), bold) + "\n")
+	}
+	_, err := io.WriteString(r.stdout, out.String())
+	return err
+}
+
+// snippet is the part of a preview around its first hit that fits width.
+func snippet(m report.Match, width int, bold bool) string {
+	preview, first := []rune(m.Preview), [2]int{}
+	if len(m.Hits) > 0 {
+		first = m.Hits[0]
+	}
+	fits := func(from, to int) bool { return text.StringWidth(oneLine(string(preview[from:to]))) <= width-2 }
+	from, to := first[0], first[0]
+	for grew := true; grew; {
+		grew = false
+		if to < len(preview) && fits(from, to+1) {
+			to, grew = to+1, true
+		}
+		if from > 0 && to >= first[1] && fits(from-1, to) {
+			from, grew = from-1, true
+		}
+	}
+	var line strings.Builder
+	if from > 0 || m.PreviewOffset > 0 {
+		line.WriteString("…")
+	}
+	at := from
+	for _, hit := range m.Hits {
+		if start, end := max(hit[0], at), min(hit[1], to); bold && start < end {
+			line.WriteString(oneLine(string(preview[at:start])) + "\x1b[1;31m" + oneLine(string(preview[start:end])) + "\x1b[0m")
+			at = end
+		}
+	}
+	if line.WriteString(oneLine(string(preview[at:to]))); to < len(preview) {
+		line.WriteString("…")
+	}
+	return strings.TrimSpace(line.String())
+}

@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"chronicle/internal/catalog"
+	"chronicle/internal/fault"
+	"chronicle/internal/output"
+	"chronicle/internal/query"
+	"chronicle/internal/report"
+)
+
+// reporter is what find, stats and compare share.
+type reporter struct {
+	*app
+	where   []string
+	showSQL bool
+	chosen  *string
+	piped   string
+	policy  func() query.Policy
+
+	mounted []catalog.Mount
+	stamp   stamp
+}
+
+// newReporter adds the shared flags to cmd, after the command's own. piped is the
+// format when stdout is no terminal.
+func (a *app) newReporter(cmd *cobra.Command, piped string, policy query.Policy) *reporter {
+	r := &reporter{app: a, piped: piped}
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringArrayVar(&r.where, "where", nil, "keep the runs that pass this `SQL` condition; may be repeated")
+	f.BoolVar(&r.showSQL, "show-sql", false, "print the SQL, and do not run it")
+	r.chosen = addChoice(cmd, "format", "", formatAuto, "auto is a table on a terminal, else "+strings.ToUpper(piped),
+		formatAuto, formatTable, formatJSON, formatJSONL, formatCSV)
+	r.policy = addErrorsFlag(cmd, policy)
+	a.addSQLFlags(cmd)
+	return r
+}
+
+func (r *reporter) format() string { return r.chooseFormat(*r.chosen, r.piped) }
+
+// conditions is --where, and more SQL from other flags.
+func (r *reporter) conditions(more ...string) (filter []report.Condition) {
+	for _, sql := range append(more, r.where...) {
+		filter = append(filter, report.Where(sql))
+	}
+	return filter
+}
+
+// scope mounts datasets, and returns their runs that pass --where.
+func (r *reporter) scope(datasets []string) (s report.Scope, err error) {
+	if r.mounted, err = r.mounts(datasets); err != nil {
+		return s, err
+	}
+	folder := func(m catalog.Mount) string {
+		return m.Location.Endpoint() + " " + strings.TrimSuffix(m.Location.URI(), "/") + "/"
+	}
+	for i, m := range r.mounted {
+		for j, other := range r.mounted {
+			if i != j && strings.HasPrefix(folder(m), folder(other)) {
+				return s, fault.Invalid.Errorf("%s lies within %s, so its runs would count twice", m.Location, other.Location)
+			}
+		}
+		s.Mounts = append(s.Mounts, m.Name)
+	}
+	s.Filter = r.conditions()
+	return s, nil
+}
+
+// runReport runs question and gives its answer to show, or else prints its SQL.
+func runReport[T any](ctx context.Context, r *reporter, question report.Report[T], show func(T) error) error {
+	if r.showSQL {
+		return r.printSQL(question.SQL)
+	}
+	r.sql.Narrow = true
+	session, err := r.open(r.mounted)
+	if err != nil {
+		return err
+	}
+	answer, notes, err := question.Run(ctx, session, r.policy())
+	if err != nil {
+		r.printNotes(notes)
+		return pointAt(question.SQL, err)
+	}
+	r.stamp = stamp{r.mounted[0].Location.URI(), nil, session.Snapshot().ID(), session.Snapshot().CreatedAt, notes.Incomplete()}
+	if len(r.mounted) > 1 {
+		r.stamp.Datasets = map[string]string{}
+		for _, m := range r.mounted {
+			r.stamp.Datasets[m.Name] = m.Location.URI()
+		}
+	}
+	defer r.printNotes(notes)
+	return show(answer)
+}
+
+// stamp says what a JSON answer was read from.
+type stamp struct {
+	// URI is of the first dataset. If there are several, Datasets has them all, by name.
+	URI        string            `json:"dataset_uri"`
+	Datasets   map[string]string `json:"datasets,omitzero"`
+	SnapshotID string            `json:"snapshot_id"`
+	CreatedAt  time.Time         `json:"created_at"`
+	Incomplete bool              `json:"incomplete"`
+}
+
+// printAnswer writes a struct as one JSON object, after the members of the stamp.
+func printAnswer[T any](r *reporter, answer T) error {
+	return r.printJSON(struct {
+		stamp
+		Answer T `json:",inline"`
+	}{r.stamp, answer})
+}
+
+func (r *reporter) printSQL(sql string) error {
+	if len(r.mounted) > 1 {
+		usage := "/* chronicle query"
+		for _, m := range r.mounted {
+			usage += " --mount '" + strings.NewReplacer("'", `'\''`, "*", `'\*'`).Replace(m.Name+"="+m.Location.URI()) + "'"
+		}
+		sql = output.InertLine(usage) + " */\n" + sql
+	}
+	if isTerminal(r.stdout) {
+		sql = output.Inert(sql)
+	}
+	_, err := fmt.Fprintln(r.stdout, sql)
+	return err
+}
+
+// addScoringFlags adds the flags that say what a trial's task and reward are.
+func addScoringFlags(cmd *cobra.Command, s *report.Scoring) {
+	cmd.Flags().StringVar(&s.RewardKey, "reward-key", "", "use this `key` of a trial's rewards")
+	cmd.Flags().StringVar(&s.TaskKey, "task-key", "", "`SQL` on runs that names the task (default task_name, split by task_id where needed)")
+}

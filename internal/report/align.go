@@ -1,0 +1,193 @@
+package report
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"chronicle/internal/fault"
+	"chronicle/internal/query"
+)
+
+// callSummary is a call's command, path or query, on one line.
+const callSummary = `trim(regexp_replace(left(coalesce(list_filter(json_extract_string(arguments,
+      ['command', 'cmd', 'keystrokes', 'pattern', 'query', 'url', 'file_path', 'path', 'description', 'input', 'code']),
+      lambda text: text <> '')[1], arguments->>'$', ''), 200), '\s+', ' ', 'g'))`
+
+// Attempt is one trial of a task.
+type Attempt struct {
+	File       string   `json:"file"`
+	DocumentID string   `json:"document_id"`
+	TrialName  *string  `json:"trial_name"`
+	Model      *string  `json:"model"`
+	Reward     *float64 `json:"reward"`
+	Error      *string  `json:"error"`
+}
+
+// Call is a tool call in brief.
+type Call struct {
+	StepID       int64   `json:"step_id"`
+	CallIndex    int64   `json:"call_index"`
+	FunctionName *string `json:"function_name"`
+	Summary      string  `json:"summary"`
+	IsError      *bool   `json:"is_error"`
+}
+
+// AlignedSide is the attempts of one side, and the one that is lined up.
+type AlignedSide struct {
+	Run      Attempt   `json:"run"`
+	Attempts []Attempt `json:"attempts"`
+}
+
+// AlignedPair is a call of each side, or of one.
+type AlignedPair struct {
+	// Relation is same, arguments_differ, tool_differs, only_baseline or only_candidate.
+	Relation  string `json:"relation"`
+	Baseline  *Call  `json:"baseline"`
+	Candidate *Call  `json:"candidate"`
+}
+
+// Alignment is the tool calls of two runs of a task, side by side.
+type Alignment struct {
+	Task      string        `json:"task"`
+	Baseline  AlignedSide   `json:"baseline"`
+	Candidate AlignedSide   `json:"candidate"`
+	Calls     []AlignedPair `json:"calls"`
+	// FirstDifference is the index in Calls at which the runs part, if they do.
+	FirstDifference *int `json:"first_difference"`
+}
+
+type attemptRow struct {
+	Task string `json:"task"`
+	Side int    `json:"side"`
+	Attempt
+	Calls []digestedCall `json:"calls"`
+}
+
+type digestedCall struct {
+	Call
+	Digest string `json:"digest"`
+}
+
+// Align lines up a run from each side. picks are indexes into each side's
+// attempts; a negative one asks for the attempt that best shows the change.
+func Align(p Pair, task string, picks [2]int) Report[Alignment] {
+	// Two calls are the same whatever their key order, and however the model described them.
+	sql := "WITH trials AS (" + p.trials() + `),
+chosen AS (SELECT side, mount, _file_, document_id, task, trial_name, model, score, error, started_at
+  FROM trials WHERE ` + query.Quote(task) + ` IN (task, name)),
+calls AS (` + p.perMount(`
+SELECT {mount} AS mount, _file_, document_id, list(struct_pack(step_id, call_index, function_name, is_error,
+    summary := `+callSummary+`,
+    digest := md5(json_normalize(CASE WHEN len(json_keys(arguments)) > 1
+      THEN json_merge_patch(arguments, '{"description": null}') ELSE arguments END))) ORDER BY turn_ordinal, call_index) AS calls
+  FROM {tool_calls} SEMI JOIN (SELECT * FROM chosen WHERE mount = {mount}) USING (_file_, document_id)
+  JOIN (SELECT _file_, document_id, step_id, turn_ordinal FROM {steps}) USING (_file_, document_id, step_id)
+  WHERE NOT is_copied_context GROUP BY _file_, document_id`) + `)
+SELECT task, side, _file_ AS file, document_id, trial_name, model, score AS reward, error, calls
+FROM chosen LEFT JOIN calls USING (mount, _file_, document_id) ORDER BY started_at, _file_, document_id`
+	return fromRows(sql, func(rows []attemptRow) (Alignment, error) { return align(task, rows, picks) })
+}
+
+func align(task string, rows []attemptRow, picks [2]int) (a Alignment, _ error) {
+	var tasks []string
+	var sides [2][]attemptRow
+	for _, row := range rows {
+		tasks, sides[row.Side] = append(tasks, row.Task), append(sides[row.Side], row)
+	}
+	slices.Sort(tasks)
+	if tasks = slices.Compact(tasks); len(tasks) > 1 {
+		if slices.Contains(tasks, task) {
+			return align(task, slices.DeleteFunc(rows, func(r attemptRow) bool { return r.Task != task }), picks)
+		}
+		return a, fault.Invalid.Errorf("several tasks are named %q: choose one of %s", task, strings.Join(tasks, ", "))
+	}
+	worse := meanReward(sides[1]) <= meanReward(sides[0])
+	for i, aligned := range []*AlignedSide{&a.Baseline, &a.Candidate} {
+		if picks[i] >= len(sides[i]) || len(sides[i]) == 0 {
+			return a, fault.NotFound.Errorf("the %s has %d trials of the task %q", sideNames[i], len(sides[i]), task)
+		}
+		if picks[i] < 0 {
+			picks[i] = extreme(sides[i], worse == (i == 0))
+		}
+		for _, row := range sides[i] {
+			aligned.Attempts = append(aligned.Attempts, row.Attempt)
+		}
+		aligned.Run = aligned.Attempts[picks[i]]
+	}
+	a.Task, a.Calls = tasks[0], lineUp(sides[0][picks[0]].Calls, sides[1][picks[1]].Calls)
+	if i := slices.IndexFunc(a.Calls, func(p AlignedPair) bool { return p.Relation != "same" }); i >= 0 {
+		a.FirstDifference = &i
+	}
+	return a, nil
+}
+
+// meanReward is −∞ if no attempt has a reward.
+func meanReward(rows []attemptRow) float64 {
+	var sum, n float64
+	for _, row := range rows {
+		if row.Reward != nil {
+			sum, n = sum+*row.Reward, n+1
+		}
+	}
+	if n == 0 {
+		return math.Inf(-1)
+	}
+	return sum / n
+}
+
+// extreme returns the index of the first best or worst attempt that has a reward, or else 0.
+func extreme(rows []attemptRow, best bool) (index int) {
+	for i, row := range rows {
+		held := rows[index].Reward
+		if row.Reward != nil && (held == nil || best && *row.Reward > *held || !best && *row.Reward < *held) {
+			index = i
+		}
+	}
+	return index
+}
+
+// maxCells bounds the table of lineUp. Longer runs are paired by position.
+const maxCells = 16 << 20
+
+// likeness is 3 for the same call, 1 for the same tool, and otherwise 0.
+func likeness(a, b digestedCall) int32 {
+	switch {
+	case !sameText(a.FunctionName, b.FunctionName):
+		return 0
+	case a.Digest != b.Digest:
+		return 1
+	}
+	return 3
+}
+
+// lineUp pairs calls, in order, for the greatest likeness in all.
+func lineUp(a, b []digestedCall) []AlignedPair {
+	// best(i, j) is the greatest likeness of a[i:] and b[j:].
+	best := func(int, int) int32 { return 0 }
+	if width := len(b) + 1; (len(a)+1)*width <= maxCells {
+		cells := make([]int32, (len(a)+1)*width)
+		best = func(i, j int) int32 { return cells[i*width+j] }
+		for i := len(a) - 1; i >= 0; i-- {
+			for j := len(b) - 1; j >= 0; j-- {
+				cells[i*width+j] = max(best(i+1, j+1)+likeness(a[i], b[j]), best(i+1, j), best(i, j+1))
+			}
+		}
+	}
+	var pairs []AlignedPair
+	for i, j := 0, 0; i < len(a) || j < len(b); {
+		switch {
+		case i < len(a) && j < len(b) && best(i+1, j+1)+likeness(a[i], b[j]) >= best(i, j):
+			relation := [...]string{0: "tool_differs", 1: "arguments_differ", 3: "same"}[likeness(a[i], b[j])]
+			pairs = append(pairs, AlignedPair{relation, &a[i].Call, &b[j].Call})
+			i, j = i+1, j+1
+		case j == len(b) || i < len(a) && best(i+1, j) == best(i, j):
+			pairs = append(pairs, AlignedPair{"only_baseline", &a[i].Call, nil})
+			i++
+		default:
+			pairs = append(pairs, AlignedPair{"only_candidate", nil, &b[j].Call})
+			j++
+		}
+	}
+	return pairs
+}

@@ -1,0 +1,220 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"chronicle/internal/query"
+	"chronicle/internal/report/match"
+)
+
+// argumentsText is the arguments as they read: JSON whose strings have no
+// escapes. It gets there by quoting the whole value and decoding that.
+const argumentsText = `CASE WHEN contains(arguments::VARCHAR, '\') THEN coalesce(TRY(json_extract_string('"' ||
+      replace(replace(replace(replace(replace(replace(arguments::VARCHAR,
+        '\\', '\u005c'), '\"', '"'), '"', '\"'), chr(10), '\n'), chr(13), '\r'), chr(9), '\t') || '"', '$')),
+      arguments::VARCHAR) ELSE arguments::VARCHAR END`
+
+// fieldText is each field as SQL.
+var fieldText = map[match.Field]string{
+	match.Message: "message", match.Reasoning: "reasoning_content", match.Observation: "observation",
+	match.Model: "model_name", match.Extra: "extra::VARCHAR",
+	match.Tool: "function_name", match.Arguments: argumentsText, match.Result: "result",
+}
+
+// The two tables that a step's text lies in.
+const (
+	onStep = iota
+	onCall
+)
+
+// compiler turns an expression into terms, each of which holds for a step if it
+// holds for the step's row or for one of its calls.
+type compiler struct {
+	scope Scope
+	// terms has each term's test for either table, or "".
+	terms [][2]string
+	// previews has, for either table, the WHEN clauses that find a row's first hit.
+	previews [2][]string
+}
+
+// combine writes e as SQL, given its leaves. A leaf is never NULL.
+func combine(e match.Expr, leaf func(match.Expr) string) string {
+	join := func(terms []match.Expr, op string) string {
+		parts := make([]string, len(terms))
+		for i, term := range terms {
+			parts[i] = combine(term, leaf)
+		}
+		return "(" + strings.Join(parts, op) + ")"
+	}
+	switch e := e.(type) {
+	case nil:
+		return "true"
+	case match.And:
+		return join(e, " AND ")
+	case match.Or:
+		return join(e, " OR ")
+	case match.Not:
+		return "(NOT " + combine(e.Expr, leaf) + ")"
+	}
+	return leaf(e)
+}
+
+// steps returns the test of a step, over the group of its rows.
+func (c *compiler) steps(e match.Expr) string {
+	match.Walk(e, func(leaf match.Expr, negated bool) {
+		if t, ok := leaf.(match.Text); ok && !negated {
+			c.addPreviews(t)
+		}
+	})
+	return combine(match.BindCalls(e), func(leaf match.Expr) string {
+		c.terms = append(c.terms, c.term(leaf))
+		return fmt.Sprintf("coalesce(bool_or(term%d), false)", len(c.terms))
+	})
+}
+
+func (c *compiler) term(leaf match.Expr) (tests [2]string) {
+	switch leaf := leaf.(type) {
+	case match.Text:
+		var parts [2][]string
+		for _, field := range leaf.Fields() {
+			parts[tableOf(field)] = append(parts[tableOf(field)], textTest(leaf, field))
+		}
+		return [2]string{strings.Join(parts[onStep], " OR "), strings.Join(parts[onCall], " OR ")}
+	case match.SameCall:
+		tests[onCall] = combine(leaf.Expr, func(e match.Expr) string { return "coalesce(" + c.term(e)[onCall] + ", false)" })
+	case match.JSON:
+		tests[onStep] = jsonTest(leaf, match.StepColumns)
+		if leaf.Column != "" && !slices.Contains(match.StepColumns, leaf.Column) {
+			tests[onStep] = c.scope.sql("row({key}) IN (SELECT row({key}) FROM {runs} WHERE {test})", "{test}", tests[onStep])
+		}
+	}
+	return tests
+}
+
+func tableOf(field match.Field) int {
+	if field.OfCall() {
+		return onCall
+	}
+	return onStep
+}
+
+func textTest(t match.Text, field match.Field) string {
+	test := regexpTest(fieldText[field], t.Pattern())
+	if field == match.Arguments && !t.Regex {
+		// Decoding is slow. Without a \u escape, the part of the text that needs no
+		// escape is in the JSON as it stands.
+		pieces := append(strings.FieldsFunc(t.Value, func(r rune) bool { return r < ' ' || strings.ContainsRune(`"\/`, r) }), "")
+		longest := slices.MaxFunc(pieces, func(a, b string) int { return len(a) - len(b) })
+		test = "CASE WHEN " + regexpTest("arguments::VARCHAR", match.Text{Value: longest}.Pattern()) +
+			` OR contains(arguments::VARCHAR, '\u') THEN ` + test + " END"
+	}
+	if sources := t.Sources(); sources != nil {
+		test = "source IN ('" + strings.Join(sources, "', '") + "') AND " + test
+	}
+	return test
+}
+
+func regexpTest(text, pattern string) string {
+	return "regexp_matches(" + text + ", " + query.Quote(pattern) + ")"
+}
+
+// addPreviews leaves out #tool, for which the call's arguments say more.
+func (c *compiler) addPreviews(t match.Text) {
+	if t.Selector == "tool" {
+		return
+	}
+	for _, field := range t.Fields() {
+		c.previews[tableOf(field)] = append(c.previews[tableOf(field)], fmt.Sprintf(
+			`WHEN %s THEN list_transform([%s], lambda text: {'rank': 0, 'field': '%s', 'text': text,
+        'start': length(regexp_replace(text, %s, '')), 'size': length(regexp_extract(text, %s))})[1]`,
+			textTest(t, field), fieldText[field], field, query.Quote("(?:"+t.Pattern()+")(?s:.*)"), query.Quote(t.Pattern())))
+	}
+}
+
+// candidates is a query for the rows that may belong to a matching step, each
+// with its terms and its first hit.
+func (c *compiler) candidates(q Search) string {
+	tables := [2]struct{ name, call, unmarked string }{
+		onStep: {"{steps}", "NULL::BIGINT AS call_index, NULL::VARCHAR AS function_name",
+			"{'rank': 2, 'field': 'message', 'text': message, 'start': 0, 'size': 0}"},
+		onCall: {"{tool_calls}", "call_index, function_name",
+			"{'rank': 1, 'field': 'arguments', 'text': coalesce(" + argumentsText + ", ''), 'start': 0, 'size': 0}"},
+	}
+	var parts []string
+	for i, table := range tables {
+		var columns string
+		var tests []string
+		for n, term := range c.terms {
+			if term[i] == "" {
+				columns += fmt.Sprintf("false AS term%d, ", n+1)
+				continue
+			}
+			columns += fmt.Sprintf("%s AS term%d,\n    ", term[i], n+1)
+			tests = append(tests, "("+term[i]+")")
+		}
+		if i == onStep && holdsForNothing(q.Match) {
+			tests = []string{"true"}
+		}
+		if tests == nil {
+			continue
+		}
+		where := "(" + strings.Join(tests, " OR ") + ")"
+		if q.StepID != nil {
+			where += " AND step_id = " + strconv.FormatInt(*q.StepID, 10)
+		}
+		hit := table.unmarked
+		if c.previews[i] != nil {
+			hit = "CASE " + strings.Join(c.previews[i], "\n      ") + "\n      ELSE " + hit + " END"
+		}
+		parts = append(parts, c.scope.sql("SELECT {key}, step_id, "+table.call+",\n    {columns}{hit} AS hit\n  FROM "+table.name+" WHERE {where}",
+			"{columns}", columns, "{hit}", hit, "{where}", where))
+	}
+	return strings.Join(parts, "\n  UNION ALL ")
+}
+
+// holdsForNothing says whether e matches a step in which no term holds.
+func holdsForNothing(e match.Expr) bool {
+	switch e := e.(type) {
+	case nil:
+		return true
+	case match.And:
+		return !slices.ContainsFunc(e, func(term match.Expr) bool { return !holdsForNothing(term) })
+	case match.Or:
+		return slices.ContainsFunc(e, holdsForNothing)
+	case match.Not:
+		return !holdsForNothing(e.Expr)
+	}
+	return false
+}
+
+// jsonTest tries j on its column, or on each of columns. A value that is
+// missing passes no test, and one of another type is only unequal.
+func jsonTest(j match.JSON, columns []string) string {
+	if j.Column != "" {
+		columns = []string{j.Column}
+	}
+	op := strings.Replace(j.Op, "!=", "=", 1)
+	var tests []string
+	for _, column := range columns {
+		at := "(" + column + ", " + query.Quote(j.Path) + ")"
+		test := "json_type" + at
+		switch v := j.Value.(type) {
+		case float64:
+			test += " IN ('BIGINT', 'UBIGINT', 'DOUBLE') AND TRY_CAST(json_extract_string" + at + " AS DOUBLE) " + op + " " + number(v)
+		case string:
+			test += " = 'VARCHAR' AND json_extract_string" + at + " = " + query.Quote(v)
+		case bool:
+			test += " = 'BOOLEAN' AND json_extract_string" + at + " = '" + strconv.FormatBool(v) + "'"
+		default:
+			test += " = 'NULL'"
+		}
+		if j.Op == "!=" {
+			test = "NOT (" + test + ")"
+		}
+		tests = append(tests, test)
+	}
+	return "coalesce(" + strings.Join(tests, " OR ") + ", false)"
+}

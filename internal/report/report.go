@@ -1,0 +1,131 @@
+// Package report answers the usual questions about runs, for the CLI and the
+// HTTP API alike. A report is one ordinary SQL statement, which passes the same
+// gate as a user's, and a little Go for what SQL does badly.
+package report
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"chronicle/internal/fault"
+	"chronicle/internal/query"
+)
+
+// Report is a question that is ready to be asked.
+type Report[T any] struct {
+	SQL  string
+	read func(context.Context, *query.Session, query.Request) (T, query.Notes, error)
+}
+
+// Run answers the report from the session's snapshot.
+func (r Report[T]) Run(ctx context.Context, s *query.Session, errors query.Policy) (T, query.Notes, error) {
+	return r.read(ctx, s, query.Request{SQL: r.SQL, Errors: errors})
+}
+
+// Map is the report whose answer is f of the answer of r.
+func Map[T, U any](r Report[T], f func(T) U) Report[U] {
+	return Report[U]{r.SQL, func(ctx context.Context, s *query.Session, req query.Request) (mapped U, _ query.Notes, _ error) {
+		answer, notes, err := r.read(ctx, s, req)
+		if err == nil {
+			mapped = f(answer)
+		}
+		return mapped, notes, err
+	}}
+}
+
+// fromRows is the report whose answer finish makes from the rows of sql.
+func fromRows[Row, T any](sql string, finish func([]Row) (T, error)) Report[T] {
+	return Report[T]{sql, func(ctx context.Context, s *query.Session, req query.Request) (answer T, _ query.Notes, _ error) {
+		rows, notes, err := query.Collect[Row](ctx, s, req)
+		if err == nil {
+			answer, err = finish(rows)
+		}
+		return answer, notes, err
+	}}
+}
+
+// fromRow is the report whose answer is the one row of sql. If there is none,
+// the error says that what was not found.
+func fromRow[T any](sql, what string) Report[T] {
+	return fromRows(sql, func(rows []T) (answer T, _ error) {
+		if len(rows) == 0 {
+			return answer, fault.NotFound.Errorf("%s not found", what)
+		}
+		return rows[0], nil
+	})
+}
+
+// Page selects some rows of a longer list.
+type Page struct {
+	Offset int `json:"offset"`
+	Limit  int `json:"limit"`
+}
+
+func (p Page) sql() string { return fmt.Sprintf("LIMIT %d OFFSET %d", p.Limit, p.Offset) }
+
+// columns puts p itself in a reply.
+func (p Page) columns() string {
+	return fmt.Sprintf(`%d AS "offset", %d AS "limit"`, p.Offset, p.Limit)
+}
+
+// Scope is the runs that a report is about.
+type Scope struct {
+	// Mounts are SQL schemas. With several, every table has a column `dataset`.
+	Mounts []string
+	Filter []Condition
+}
+
+// with narrows s by more conditions.
+func (s Scope) with(more ...Condition) Scope {
+	s.Filter = append(s.Filter[:len(s.Filter):len(s.Filter)], more...)
+	return s
+}
+
+// sql fills in a template. {runs}, {steps}, {tool_calls}, {usage}, {sources}
+// and {records} are the scope's rows, {key} is the columns that name a run, and
+// pairs gives further names and values. It is one pass, so a value is never
+// searched for names.
+func (s Scope) sql(template string, pairs ...string) string {
+	key, source := "_file_, document_id", "_file_"
+	if len(s.Mounts) > 1 {
+		key, source = "dataset, "+key, "(dataset, _file_)"
+	}
+	pairs = append(pairs, "{key}", key, "{source}", source)
+	for _, name := range []string{"runs", "steps", "tool_calls", "usage", "sources", "records"} {
+		pairs = append(pairs, "{"+name+"}", s.table(name))
+	}
+	return strings.NewReplacer(pairs...).Replace(strings.TrimSpace(template))
+}
+
+func (s Scope) table(name string) string {
+	if len(s.Mounts) == 1 {
+		return s.tableOf(s.Mounts[0], name)
+	}
+	parts := make([]string, len(s.Mounts))
+	for i, mount := range s.Mounts {
+		parts[i] = "SELECT " + query.Quote(mount) + " AS dataset, * FROM " + s.tableOf(mount, name)
+	}
+	return "(" + strings.Join(parts, " UNION ALL BY NAME ") + ")"
+}
+
+func (s Scope) tableOf(mount, name string) string {
+	schema := query.QuoteIdent(mount)
+	if len(s.Filter) == 0 || name == "sources" || name == "records" {
+		return schema + "." + name
+	}
+	runs := schema + ".runs WHERE " + allOf(s.Filter, schema)
+	if name == "runs" {
+		return "(SELECT * FROM " + runs + ")"
+	}
+	return "(SELECT * FROM " + schema + "." + name +
+		" SEMI JOIN (SELECT _file_, document_id FROM " + runs + ") USING (_file_, document_id))"
+}
+
+// dataset is the name of a row's mount, as SQL.
+func (s Scope) dataset() string {
+	if len(s.Mounts) > 1 {
+		return "dataset"
+	}
+	return query.Quote(s.Mounts[0])
+}

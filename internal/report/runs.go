@@ -1,0 +1,99 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"chronicle/internal/fault"
+)
+
+// familySQL defines `family`: each subagent, or continuation of a trial, with its
+// parent. A resumed session stands alone: it is new work, on a day of its own.
+//
+// Session ids repeat across files, so the parent is the nearest run with the id:
+// in the same file, else in the closest folder above, else the only one there
+// is. A parent is a main run or comes before its child, so there are no cycles.
+const familySQL = `
+placed AS (
+  SELECT _file_, document_id, session_id, parent_session_id,
+    is_subagent OR is_continuation AND trial_name IS NOT NULL AS is_child,
+    ` + fullPath + ` AS place, (is_child, coalesce(started_at, '-infinity'), _file_, document_id) AS precedence
+  FROM {all_runs}
+  WHERE session_id IN (SELECT parent_session_id FROM {all_runs}) OR parent_session_id IS NOT NULL),
+elders AS (SELECT * FROM placed WHERE NOT is_child OR parent_session_id IS DISTINCT FROM session_id),
+homes AS (
+  SELECT session_id, place, min(precedence) AS parent
+  FROM (SELECT session_id, precedence, unnest([place, regexp_replace(place, '[^/]*$', '')]) AS place FROM elders) GROUP BY ALL
+  UNION ALL SELECT session_id, '/', min(precedence) FROM elders GROUP BY session_id HAVING count(*) = 1),
+family AS (
+  SELECT _file_, document_id, arg_min(parent, distance)[3] AS parent_file, arg_min(parent, distance)[4] AS parent_id
+  FROM (SELECT _file_, document_id, parent_session_id, precedence, unnest(places) AS place, generate_subscripts(places, 1) AS distance
+    FROM (SELECT *, string_split(place, '/') AS parts,
+        [place] || list_transform(range(len(parts) - 1, 0, -1), lambda n: array_to_string(parts[1:n], '/') || '/') || ['', '/'] AS places
+      FROM placed WHERE is_child)) child
+  JOIN homes ON homes.session_id = child.parent_session_id AND homes.place = child.place AND parent < precedence
+  GROUP BY _file_, document_id),
+summaries AS NOT MATERIALIZED (
+  SELECT *, _file_ AS file, epoch_ms(finished_at) - epoch_ms(started_at) AS duration_ms FROM {runs}
+  LEFT JOIN (SELECT parent_file AS _file_, parent_id AS document_id, count(*) AS children FROM family GROUP BY ALL) USING (_file_, document_id))`
+
+const runSummary = `struct_pack(file, document_id, session_id, format, title, task_name, task_id, trial_name, agent_name, model,
+    project, git_branch, is_subagent, is_continuation, started_at, finished_at, duration_ms, step_count, tool_call_count,
+    input_tokens, output_tokens, cached_tokens, cache_write_tokens, cost_usd, reward, error, child_count := coalesce(children, 0))`
+
+// RunOrder is the order of a list of runs. NULL is always last.
+type RunOrder struct {
+	Column     string
+	Descending bool
+}
+
+var sortable = []string{
+	"started_at", "title", "task_name", "agent_name", "model", "reward", "error", "step_count", "tool_call_count",
+	"input_tokens", "output_tokens", "cost_usd", "duration_ms", "file",
+}
+
+// RunPage is some runs, and how many pass the filter.
+type RunPage struct {
+	Page
+	Total int64            `json:"total"`
+	Runs  []jsontext.Value `json:"runs"`
+}
+
+// Runs lists the runs of a scope with one mount. With fold, it leaves out a run
+// whose parent is in the scope.
+func Runs(s Scope, order RunOrder, fold bool, page Page) (Report[RunPage], error) {
+	if !slices.Contains(sortable, order.Column) {
+		return Report[RunPage]{}, fault.Invalid.Errorf("cannot sort by %q: use %s", order.Column, strings.Join(sortable, ", "))
+	}
+	direction, folded := " ASC NULLS LAST", ""
+	if order.Descending {
+		direction = " DESC NULLS LAST"
+	}
+	if fold {
+		folded = s.sql(`ANTI JOIN (SELECT family._file_, family.document_id FROM family
+    SEMI JOIN {runs} parent ON parent._file_ = parent_file AND parent.document_id = parent_id) USING (_file_, document_id)`)
+	}
+	return fromRow[RunPage](s.sql(`
+WITH `+familySQL+`,
+listed AS NOT MATERIALIZED (SELECT * FROM summaries {folded})
+SELECT (SELECT count(*) FROM listed) AS total, {paging}, list(`+runSummary+` ORDER BY {order}) AS runs
+FROM (SELECT * FROM listed ORDER BY {order} {page})`,
+		"{all_runs}", Scope{Mounts: s.Mounts}.table("runs"), "{folded}", folded,
+		"{order}", order.Column+direction+", file, document_id", "{page}", page.sql(), "{paging}", page.columns()), "runs"), nil
+}
+
+// Facets lists the commonest values of the columns that runs are filtered by.
+func Facets(s Scope) Report[jsontext.Value] {
+	var columns []string
+	for _, facet := range [][2]string{
+		{"model", "model"}, {"agent", "agent_name"}, {"format", "format"}, {"project", "project"},
+		{"branch", "git_branch"}, {"task", "task_name"}, {"error", "error"}, {"folder", "nullif(" + jobFolder + ", '.')"},
+	} {
+		columns = append(columns, `(SELECT coalesce(list(facet ORDER BY runs DESC, value), []) FROM (
+    SELECT `+facet[1]+` AS value, count(*) AS runs FROM {runs} WHERE value IS NOT NULL
+    GROUP BY value ORDER BY runs DESC, value LIMIT 200) facet) AS `+facet[0])
+	}
+	return fromRow[jsontext.Value](s.sql("SELECT "+strings.Join(columns, ",\n  ")), "facets")
+}

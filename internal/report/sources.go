@@ -1,0 +1,84 @@
+package report
+
+import (
+	"github.com/go-json-experiment/json/jsontext"
+
+	"chronicle/internal/fault"
+)
+
+// SourceCounts counts sources by status. A damaged source is also ready.
+type SourceCounts struct {
+	Total   int64 `json:"total"`
+	Ready   int64 `json:"ready"`
+	Skipped int64 `json:"skipped"`
+	Error   int64 `json:"error"`
+	Damaged int64 `json:"damaged"`
+}
+
+const sourceCounts = `{'total': count(*), 'ready': count(*) FILTER (status = 'ready'), 'skipped': count(*) FILTER (status = 'skipped'),
+    'error': count(*) FILTER (status = 'error'), 'damaged': count(*) FILTER (damaged_lines > 0)}`
+
+// Status says how much of a scope could be read, and how many rows it has.
+type Status struct {
+	// Status is ready, degraded if some sources failed, or error if none is ready.
+	Status         string       `json:"status"`
+	CountsComplete bool         `json:"counts_complete"`
+	Sources        SourceCounts `json:"sources"`
+	Counts         struct {
+		Runs         int64 `json:"runs"`
+		Trajectories int64 `json:"trajectories"`
+		Steps        int64 `json:"steps"`
+		ToolCalls    int64 `json:"tool_calls"`
+		Records      int64 `json:"records"`
+	} `json:"counts"`
+	SourceErrors []struct {
+		Dataset    string `json:"dataset"`
+		SourcePath string `json:"source_path"`
+		Error      string `json:"error"`
+	} `json:"source_errors"`
+}
+
+// StatusOf is the report of a bare `stats`.
+func StatusOf(s Scope) Report[Status] {
+	return fromRow[Status](s.sql(`
+SELECT CASE WHEN sources.error = 0 THEN 'ready' WHEN sources.ready > 0 THEN 'degraded' ELSE 'error' END AS status,
+  sources.error = 0 AS counts_complete, sources, source_errors,
+  {'runs': run_count, 'trajectories': run_count, 'steps': (SELECT count(*) FROM {steps}),
+    'tool_calls': (SELECT count(*) FROM {tool_calls}), 'records': (SELECT count(*) FROM {records})} AS counts
+FROM (SELECT `+sourceCounts+` AS sources,
+    list_sort(list({'dataset': {dataset}, 'source_path': _file_, 'error': error}) FILTER (status = 'error')) AS source_errors
+  FROM {sources}), (SELECT count(*) AS run_count FROM {runs})`, "{dataset}", s.dataset()), "status")
+}
+
+// SourcePage is some of the sources, the failed and damaged first.
+type SourcePage struct {
+	Page
+	Total   int64            `json:"total"`
+	Counts  SourceCounts     `json:"counts"`
+	Sources []jsontext.Value `json:"sources"`
+}
+
+// Sources lists the sources of a mount that have a status, if one is given, and
+// text in their path or reason.
+func Sources(mount, status, text string, page Page) (Report[SourcePage], error) {
+	test := "true"
+	switch status {
+	case "":
+	case "ready", "skipped", "error":
+		test = equal("status", status)
+	case "damaged":
+		test = "damaged_lines > 0"
+	default:
+		return Report[SourcePage]{}, fault.Invalid.Errorf("status %q is none of ready, skipped, error, damaged", status)
+	}
+	if text != "" {
+		test += " AND " + mentions(text, "_file_", "error")
+	}
+	return fromRow[SourcePage](Scope{Mounts: []string{mount}}.sql(`
+SELECT count(*) FILTER ({test}) AS total, {paging}, `+sourceCounts+` AS counts,
+  (SELECT list(source ORDER BY rank, source.file) FROM (
+    SELECT CASE WHEN status = 'error' THEN 0 WHEN damaged_lines > 0 THEN 1 WHEN status = 'skipped' THEN 2 ELSE 3 END AS rank,
+      struct_pack(file := _file_, kind, format, status, error, damaged_lines, size_bytes, last_modified) AS source
+    FROM {sources} WHERE {test} ORDER BY rank, _file_ {page})) AS sources
+FROM {sources}`, "{test}", test, "{page}", page.sql(), "{paging}", page.columns()), "sources"), nil
+}

@@ -1,0 +1,87 @@
+package report
+
+import (
+	"math"
+	"strings"
+
+	"chronicle/internal/fault"
+	"chronicle/internal/query"
+)
+
+// Scoring says what a trial's task and reward are.
+type Scoring struct {
+	// RewardKey is a key of `rewards` to use in place of `reward`.
+	RewardKey string
+	// TaskKey is a SQL expression on runs that names the task. By default that is
+	// task_name, split by task_id where one side has several ids under the name.
+	TaskKey string
+}
+
+// jobFolder is the folder that holds a trial's folder, or another run's file.
+const jobFolder = `coalesce(nullif(CASE WHEN trial_name IS NULL THEN regexp_replace(` + fullPath + `, '/?[^/]*$', '')
+    ELSE regexp_extract(replace(` + fullPath + `, 'agent/result.json', 'agent/'),
+      '^(?:(.*)/)?[^/]+/(?:(?:agent|trainer)/.*|result\.json)$', 1) END, ''), '.')`
+
+// score is a run's reward, as SQL.
+func (sc Scoring) score() string {
+	if sc.RewardKey == "" {
+		return "reward"
+	}
+	pointer := query.Quote("/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(sc.RewardKey))
+	value := "TRY_CAST(json_extract(rewards, " + pointer + ") AS DOUBLE)"
+	return "CASE WHEN isfinite(" + value + ") THEN " + value + " END"
+}
+
+func (sc Scoring) missingKey() error {
+	return fault.NotFound.Errorf("no trial has a number under %q in its rewards", sc.RewardKey)
+}
+
+// trials is a query for the rows of runs, which has a column `side`, with
+// `score`, `task` and `split_id`, the task_id if that is part of `task`. A trial
+// with no task is a task of its own.
+func (sc Scoring) trials(runs string) string {
+	name, split := "task_name, task_id", "bool_or(several) OVER (PARTITION BY task_name)"
+	several := "task_name IS NOT NULL AND min(task_id) OVER ids <> max(task_id) OVER ids"
+	if sc.TaskKey != "" {
+		name, split, several = "("+Where(sc.TaskKey)("")+")::VARCHAR", "false", "false"
+	}
+	return `SELECT *, CASE WHEN ` + split + ` THEN task_id END AS split_id, concat_ws('@', name, split_id) AS task
+  FROM (SELECT *, ` + sc.score() + ` AS score, coalesce(` + name + `, concat(path, '#', document_id)) AS name,
+      ` + several + ` AS several
+    FROM ` + runs + ` AS runs WHERE ` + isTrial + ` WINDOW ids AS (PARTITION BY side, task_name))`
+}
+
+// attemptsSQL sums up the trials of one task, as the fields of attempts. The
+// rewards are sorted so that their sum is the same every time.
+const attemptsSQL = `count(*) AS trials, count(error) AS errored, list_sort(list(score) FILTER (score IS NOT NULL)) AS scores`
+
+// attempts is the trials of one task in one group.
+type attempts struct {
+	Task    string    `json:"task"`
+	Trials  int       `json:"trials"`
+	Errored int       `json:"errored"`
+	Scores  []float64 `json:"scores"`
+}
+
+func (a attempts) sum() (sum float64) {
+	for _, score := range a.Scores {
+		sum += score
+	}
+	return sum
+}
+
+// known is v, or nil if it is no finite number, as a mean of nothing is not.
+func known(v float64) *float64 {
+	if math.IsNaN(v) || math.IsInf(v, 0) {
+		return nil
+	}
+	return &v
+}
+
+// difference is b − a, and 0 if only rounding tells them apart.
+func difference(a, b float64) float64 {
+	if math.Abs(b-a) <= 1e-12*max(math.Abs(a), math.Abs(b)) {
+		return 0
+	}
+	return b - a
+}
