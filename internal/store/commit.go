@@ -109,7 +109,7 @@ func (w *Writer) account(b *bundle, sup superseded, lag error) {
 	for _, c := range b.claims {
 		w.stored[originKey(c.id)] = c.state
 		delete(w.claimed, originKey(c.id))
-		w.outcome.Origins++
+		w.outcome.Files += min(c.state.Rows, 1)
 		w.outcome.Rows += c.state.Rows
 	}
 	for _, f := range b.table(originsName).files {
@@ -117,7 +117,7 @@ func (w *Writer) account(b *bundle, sup superseded, lag error) {
 	}
 	w.outcome.Replaced += sup.replaced
 	w.outcome.Kept += sup.kept
-	w.outcome.Lag = lag
+	w.outcome.Committed, w.outcome.Lag = true, lag
 }
 
 // yieldToRivals takes out of b the origins that another writer has imported
@@ -152,10 +152,10 @@ func (w *Writer) lostClaims(b *bundle) (map[string]bool, error) {
 	for _, c := range b.claims {
 		now, ok := w.stored[originKey(c.id)]
 		switch {
-		case ok && now.GroupHash == c.state.GroupHash:
+		case ok && now.GroupHash == c.state.GroupHash && now.Rows >= c.state.Rows:
 			lost[c.id] = true
 			delete(w.claimed, originKey(c.id))
-			w.outcome.Raced++
+			w.outcome.Raced += min(c.state.Rows, 1)
 		case ok && (c.before == nil || now != *c.before):
 			return nil, fault.Conflict.Errorf("%s: %w", c.path, ErrRaced)
 		}

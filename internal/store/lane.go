@@ -80,7 +80,7 @@ func (p *Part) release() *trajectory.Batch {
 	return &held
 }
 
-// Drop voids a part that has not been kept.
+// Drop frees what a part holds back. It does nothing to one that has been kept.
 func (p *Part) Drop() { p.release() }
 
 // Keep makes the part's rows, as amended, part of the next commit. Their

@@ -59,13 +59,13 @@ type Writer struct {
 
 // Outcome counts what a writer has committed.
 type Outcome struct {
-	Origins int64
-	// Rows counts runs or records, replacements included.
-	Rows int64
+	Committed bool
+	// Rows counts runs or records, replacements included, and Files the origins that gave them.
+	Rows, Files int64
 	// Replaced counts the runs that gave way to their later states, and Kept
 	// those that stay beside a different run of the same id.
 	Replaced, Kept int64
-	// Raced counts the origins that another writer imported first.
+	// Raced counts the files that another writer imported first.
 	Raced int64
 	// Lag, if not nil, is why other engines do not see the last commit yet. The
 	// next writer makes up for it.
