@@ -1,11 +1,6 @@
 package location_test
 
 import (
-	"crypto/rand"
-	"crypto/rsa"
-	"crypto/x509"
-	"encoding/json"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -96,11 +91,7 @@ func TestCredentialHelpersAreNotQuoted(t *testing.T) {
 	endpoint := mock(t, func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, `{"error":"hunter2"}`, http.StatusBadRequest)
 	})
-	key := must(x509.MarshalPKCS8PrivateKey(must(rsa.GenerateKey(rand.Reader, 2048))))
-	setFile(t, "GOOGLE_APPLICATION_CREDENTIALS", string(must(json.Marshal(map[string]string{
-		"type": "service_account", "client_email": "test", "token_uri": endpoint,
-		"private_key": string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})),
-	}))))
+	setFile(t, "GOOGLE_APPLICATION_CREDENTIALS", string(testserver.GoogleAccount(endpoint)))
 	wantListing(t, "gs://b", location.Options{Endpoint: strings.Replace(endpoint, "http", "https", 1)}, location.ErrDenied, "no token")
 	if runtime.GOOS != "windows" {
 		setFile(t, "AWS_CONFIG_FILE", "[profile p]\ncredential_process = echo hunter2\n")

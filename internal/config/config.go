@@ -9,9 +9,6 @@ import (
 
 	"chronicle/internal/fault"
 	"chronicle/location"
-	_ "chronicle/location/azure" // every Dataset argument may name any store
-	_ "chronicle/location/gcs"
-	_ "chronicle/location/s3"
 )
 
 // DefaultPin is the pin that serves when no Dataset is given.

@@ -144,8 +144,10 @@ func newPin(ctx context.Context, name, dataset string, opts location.Options) (P
 	if opts.Profile == "" && !opts.Anonymous {
 		pin.Profile, pin.Anonymous = from.Profile, from.Anonymous
 	}
-	_, err = pin.locate(location.Options{})
-	return pin, err
+	if (opts.Region != "" || opts.Profile != "") && !strings.HasPrefix(pin.URI, "s3:") {
+		return Pin{}, fault.Invalid.Errorf("--region and --profile are for s3:// only")
+	}
+	return pin, pin.Check()
 }
 
 // Remove forgets a pin. It touches no data.

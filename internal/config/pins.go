@@ -18,11 +18,11 @@ import (
 type Pin struct {
 	Name      string `toml:"-" json:"name"`
 	URI       string `toml:"uri" json:"uri"`
-	Endpoint  string `toml:"endpoint,omitempty" json:"endpoint,omitempty"`
-	Region    string `toml:"region,omitempty" json:"region,omitempty"`
-	Profile   string `toml:"profile,omitempty" json:"profile,omitempty"`
-	Anonymous bool   `toml:"anonymous,omitempty" json:"anonymous,omitzero"`
-	BuiltIn   bool   `toml:"-" json:"built_in,omitzero"`
+	Endpoint  string `toml:"endpoint,omitempty" json:"endpoint"`
+	Region    string `toml:"region,omitempty" json:"region"`
+	Profile   string `toml:"profile,omitempty" json:"profile"`
+	Anonymous bool   `toml:"anonymous,omitempty" json:"anonymous"`
+	BuiltIn   bool   `toml:"-" json:"built_in"`
 }
 
 // builtIn says where each agent keeps its logs: in logs, under the folder that
@@ -111,11 +111,33 @@ func checkName(name string) error {
 	return nil
 }
 
+// Check reports whether p can be used. It uses no network.
+func (p Pin) Check() error {
+	_, err := p.locate(location.Options{})
+	return err
+}
+
 // Public is p fit for showing. A file edited by hand may hold a password or a
 // signature in a URL; such a pin is refused when used, and hidden here.
 func (p Pin) Public() Pin {
-	if _, err := p.locate(location.Options{}); err != nil {
+	if err := p.Check(); err != nil {
 		return Pin{Name: p.Name, URI: "(" + err.Error() + ")"}
 	}
 	return p
+}
+
+// Access describes in a few words how p is reached.
+func (p Pin) Access() string {
+	var words []string
+	add := func(set bool, text string) {
+		if set {
+			words = append(words, text)
+		}
+	}
+	add(p.BuiltIn, "built in")
+	add(p.Endpoint != "", p.Endpoint)
+	add(p.Region != "", p.Region)
+	add(p.Profile != "", "profile "+p.Profile)
+	add(p.Anonymous, "anonymous")
+	return strings.Join(words, ", ")
 }

@@ -2,6 +2,10 @@ package testserver
 
 import (
 	"context"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"net/http"
 	"os"
@@ -43,6 +47,14 @@ func Env() []string {
 func (s *Server) Env() []string {
 	variable := map[Kind]string{S3: "AWS_ENDPOINT_URL", GCS: "STORAGE_EMULATOR_HOST", Azure: "AZURE_STORAGE_SERVICE_ENDPOINT"}
 	return append(Env(), variable[s.Kind]+"="+s.Endpoint)
+}
+
+// GoogleAccount is the key file of a made-up service account, whose tokens come
+// from the server at tokenURL.
+func GoogleAccount(tokenURL string) []byte {
+	key, _ := rsa.GenerateKey(rand.Reader, 2048) // fails only for a bad size
+	text := pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})
+	return fmt.Appendf(nil, `{"type":"service_account","client_email":"dummy","token_uri":%q,"private_key":%q}`, tokenURL, text)
 }
 
 var isolated sync.Once
