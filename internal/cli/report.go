@@ -113,7 +113,7 @@ type stamp struct {
 func printAnswer[T any](r *reporter, answer T) error {
 	return r.printJSON(struct {
 		stamp
-		Answer T `json:",inline"`
+		Answer T `json:",embed"`
 	}{r.stamp, answer})
 }
 

@@ -80,7 +80,7 @@ func (a *app) summaryCommand(name, short string) *cobra.Command {
 				if name == "overview" {
 					return transposed(sheetOf(s.Rows))
 				}
-				return sheetOf(s.Rows, "agent_id", "sources", "user_steps", "agent_steps", "unknown_outcomes",
+				return sheetOf(s.Rows, "agent_name", "sources", "user_steps", "agent_steps", "unknown_outcomes",
 					"duration_samples", "latency_samples", "tool_errors", "latency_p99_ms", "duration_p99_ms")
 			})
 		})
@@ -195,7 +195,12 @@ func (a *app) rewardsCommand() *cobra.Command {
 			if len(s.Rows.Rows) == 0 && !o.Uniform {
 				r.notef("there are no trials, which are runs with a task or a reward")
 			}
-			return printSummary(r, s, s, func() sheet { return rewardSheet(s.Rows) })
+			return printSummary(r, s, s, func() sheet {
+				if o.Uniform {
+					return sheetOf(s.Rows, "task_name", "task_id", "tasks", "ci95", "mean_reward_all", "ci95_all", "pass_at_k", "pass_at_k_tasks", "uniform_tasks")
+				}
+				return rewardSheet(s.Rows)
+			})
 		})
 	}
 	return cmd

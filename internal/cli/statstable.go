@@ -14,7 +14,7 @@ import (
 
 // headings are shorter than these columns' names, so that a table fits a terminal.
 var headings = map[string]string{
-	"function_name": "tool", "agent_name": "agent", "agent_version": "version", "trajectories": "runs",
+	"function_name": "tool", "agent_id": "agent", "agent_version": "version", "trajectories": "runs",
 	"declared_trajectories": "runs", "observed_steps": "steps", "total_duration_ms": "total ms",
 	"duration_p50_ms": "p50 ms", "duration_p95_ms": "p95 ms", "latency_p50_ms": "latency p50 ms", "latency_p95_ms": "latency p95 ms",
 	"input_tokens": "input", "output_tokens": "output", "cached_tokens": "cache read", "cache_write_tokens": "cache write",

@@ -14,6 +14,9 @@ const (
     round(sum(cost_usd), 8) AS cost_usd, round(sum(estimated_cost_usd), 8) AS estimated_cost_usd`
 )
 
+// agentID makes one agent of Claude Code's subagents, each of which has an id of its own.
+const agentID = "CASE WHEN is_subagent AND format = 'claude-code' THEN 'claude-code-subagent' ELSE agent_id END"
+
 // Summaries are the reports that take only a limit on their rows, by name. They
 // count a run's own work, not the history that it copied.
 var Summaries = map[string]func(s Scope, limit int) Report[Summary]{
@@ -33,7 +36,7 @@ SELECT sources, ready_sources, error_sources, trajectories, steps, user_steps, a
   billed.*, first_at, last_at
 FROM (SELECT count(*) AS sources, count(*) FILTER (status = 'ready') AS ready_sources,
     count(*) FILTER (status = 'error') AS error_sources FROM {sources}),
-  (SELECT count(*) AS trajectories, count(DISTINCT coalesce(agent_id, agent_name)) AS agents, count(DISTINCT model) AS models,
+  (SELECT count(*) AS trajectories, count(DISTINCT coalesce(` + agentID + `, agent_name)) AS agents, count(DISTINCT model) AS models,
     count(*) FILTER (is_subagent) AS subagents, count(error) AS errored_runs, count(reward) AS scored_runs,
     round(favg(reward), 12) AS mean_reward, min(started_at) AS first_at, max(coalesce(finished_at, started_at)) AS last_at FROM {runs}),
   (SELECT ` + stepCounts + `,
@@ -42,7 +45,7 @@ FROM (SELECT count(*) AS sources, count(*) FILTER (status = 'ready') AS ready_so
   (SELECT ` + tokenSums + ` FROM {usage}) billed`
 
 const agentsSQL = `
-WITH owners AS (SELECT {key}, error, {'id': agent_id, 'name': agent_name, 'version': agent_version} AS agent FROM {runs})
+WITH owners AS (SELECT {key}, error, {'id': ` + agentID + `, 'name': agent_name, 'version': agent_version} AS agent FROM {runs})
 SELECT agent.id AS agent_id, agent.name AS agent_name, agent.version AS agent_version, trajectories, sources,
   coalesce(steps, 0) AS steps, coalesce(user_steps, 0) AS user_steps, coalesce(agent_steps, 0) AS agent_steps,
   coalesce(tool_calls, 0) AS tool_calls, errored_runs, tool_errors, tool_error_rate, latency_p50_ms, latency_p95_ms
