@@ -16,7 +16,7 @@ func Python(t testing.TB, args ...string) []byte {
 	if python == "" && os.Getenv("CI") == "true" {
 		t.Fatal("CHRONICLE_TEST_PYTHON is not set")
 	} else if python == "" {
-		t.Skip("CHRONICLE_TEST_PYTHON does not name a Python with pypaimon, atif and persisting")
+		t.Skip("CHRONICLE_TEST_PYTHON does not name a Python with pypaimon")
 	}
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), python, args...)

@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"chronicle/internal/catalog"
+	"chronicle/internal/fault"
+	"chronicle/internal/format"
+	"chronicle/internal/query"
+	"chronicle/internal/store"
+	"chronicle/internal/transfer"
+	"chronicle/location"
+)
+
+func init() { commands = append(commands, (*app).exportCommand) }
+
+func (a *app) exportCommand() *cobra.Command {
+	var e ends
+	opts := transfer.ExportOptions{Progress: &transfer.Progress{}}
+	cmd := &cobra.Command{
+		Use:   "export -f FROM -t TO -o FORMAT",
+		Short: "Write runs in an exchange format, or a store's records as they were",
+		Long: `Write runs in an exchange format, or a store's records as they were.
+
+FROM is any dataset, imported or not. A TO that ends in .jsonl, and stdout, get
+one run a line; any other gets one JSON object, or an array of several. Add .gz
+or .zst to compress it. compact-jsonl restores the files of a Compact JSONL store
+into the folder TO, byte for byte.`,
+		Example: `  chronicle export -f @claude -t sessions.jsonl -o atif
+  chronicle export -f jobs/ -t train.jsonl -o openai-messages --where "reward >= 1"
+  chronicle export -f requests.store -t requests/ -o compact-jsonl`,
+		Args: cobra.NoArgs,
+	}
+	e.addFlags(cmd, "the `dataset` to read", "the `file` or URI to write, or - for stdout")
+	kind := addChoice(cmd, "output-format", "o", "", "the format to write", append(slices.Clone(format.ExportFormats), formatCompact)...)
+	_ = cmd.MarkFlagRequired("output-format")
+	cmd.Flags().StringVar(&opts.Where, "where", "", "export only the runs for which this `SQL` condition holds")
+	cmd.Flags().BoolVar(&opts.To.Overwrite, "overwrite", false, "replace TO if it exists")
+	policy := addErrorsFlag(cmd, query.Strict)
+	a.addSQLFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		from, err := a.resolveEnd("from", e.from)
+		if err == nil && from == nil {
+			err = fault.Invalid.Errorf("export cannot read standard input: save it to a file, or import it")
+		}
+		if err == nil {
+			opts.To.Location, err = a.resolveEnd("to", e.to)
+		}
+		if err != nil {
+			return err
+		}
+		opts.Format, opts.Errors, opts.Reading = *kind, policy(), a.snapshotOptions()
+		a.showProgress(opts.Progress.Now)
+		if opts.To.Stdout = a.stdout; isTerminal(a.stdout) {
+			inert := &inertWriter{w: a.stdout}
+			defer func() {
+				if len(inert.rest) > 0 {
+					_, _ = inert.Write([]byte{'\n'})
+				}
+			}()
+			opts.To.Stdout = inert
+		}
+		if *kind == formatCompact {
+			return a.restore(cmd.Context(), from, opts)
+		}
+		return a.export(cmd.Context(), from, opts)
+	}
+	return cmd
+}
+
+func (a *app) export(ctx context.Context, from *location.Location, opts transfer.ExportOptions) error {
+	a.sql.Narrow = true
+	session, err := a.open([]catalog.Mount{{Name: query.DefaultMount, Location: from}})
+	if err != nil {
+		return err
+	}
+	done, err := transfer.Export(ctx, session, opts)
+	if err != nil {
+		return pointAt(transfer.WhereSQL(opts.Where), err)
+	}
+	if a.printNotes(done.Notes); opts.To.Location != nil || done.Runs == 0 {
+		a.notef("exported %s", counted(done.Runs, "run"))
+	}
+	return nil
+}
+
+func (a *app) restore(ctx context.Context, from *location.Location, opts transfer.ExportOptions) error {
+	if opts.Where != "" {
+		return fault.Invalid.Errorf("compact-jsonl restores whole files; to pick records, query the table records")
+	}
+	s, err := a.openStore(ctx, from)
+	if err != nil {
+		return err
+	}
+	done, err := transfer.Restore(ctx, s, opts.To)
+	if a.printNotes(done.Notes); err == nil && opts.To.Location != nil {
+		a.notef("exported %s", counted(done.Files, "file"))
+	}
+	return err
+}
+
+// openStore opens a dataset that has to be one store.
+func (a *app) openStore(ctx context.Context, loc *location.Location) (*store.Store, error) {
+	s, err := store.Open(ctx, loc, a.snapshotOptions().Store)
+	if errors.Is(err, store.ErrNotStore) {
+		if _, err := loc.Root(ctx); err != nil {
+			return nil, err
+		}
+		return nil, fmt.Errorf("%s is %w: it has no %s of ours", loc, err, store.CurrentName)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", loc, err)
+	}
+	return s, nil
+}

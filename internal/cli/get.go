@@ -1,0 +1,184 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"chronicle/internal/fault"
+	"chronicle/internal/format"
+	"chronicle/internal/query"
+	"chronicle/internal/transfer"
+)
+
+func init() { commands = append(commands, (*app).getCommand, (*app).scanCommand) }
+
+const formatTranscript = "transcript"
+
+// readIDs returns the argument after the dataset, or else the lines of a file.
+func (a *app) readIDs(args []string, file string) (ids []string, err error) {
+	if file == "" {
+		return args[min(1, len(args)):], nil
+	}
+	if len(args) > 1 {
+		return nil, fault.Invalid.Errorf("give ids as arguments or with -f, not both")
+	}
+	in := a.stdin
+	if file != standardStream {
+		opened, err := os.Open(file)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = opened.Close() }()
+		in = opened
+	}
+	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	for lines.Scan() {
+		if id := strings.TrimSpace(lines.Text()); id != "" {
+			ids = append(ids, id)
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return nil, fault.Invalid.Errorf("%s should hold one id a line: %w", file, err)
+	}
+	if len(ids) == 0 {
+		return nil, fault.Invalid.Errorf("%s holds no ids", file)
+	}
+	return ids, nil
+}
+
+func (a *app) openDataset(args []string) (*query.Session, error) {
+	mounts, err := a.mounts(args[:min(1, len(args))])
+	if err != nil {
+		return nil, err
+	}
+	return a.open(mounts)
+}
+
+func (a *app) getCommand() *cobra.Command {
+	var file string
+	var full bool
+	var opts transfer.GetOptions
+	cmd := &cobra.Command{
+		Use:   "get DATASET (ID... | -f FILE)",
+		Short: "Print whole runs",
+		Long: `Print whole runs: a transcript on a terminal, otherwise one JSON object a run.
+
+An ID is a document_id or an original_id, as scan and find show them. Every run
+that has it is printed. If some ids have no run, the others are printed and the
+exit code is 3.`,
+		Example: `  chronicle get @claude 0b6f3c1e-5d0a-4c59-9a52-6f1d2c7e8a41
+  chronicle get jobs/ trajectory --source fix-login/agent/trajectory.json
+  chronicle get s3://bucket/archive -f ids.txt --format atif`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringVarP(&file, "file", "f", "", "read the ids from this `file`, one a line, or - for stdin")
+	f.StringVar(&opts.Source, "source", "", "take only runs with this _file_ or `path`")
+	shape := addChoice(cmd, "format", "", formatAuto, "auto is a transcript on a terminal, else JSONL",
+		append([]string{formatAuto, formatTranscript, formatJSONL}, format.ExportFormats...)...)
+	f.BoolVar(&full, "full", false, "do not shorten long tool output in a transcript")
+	policy := addErrorsFlag(cmd, query.Strict)
+	a.addSQLFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if opts.IDs, err = a.readIDs(args, file); err != nil {
+			return err
+		}
+		if len(opts.IDs) == 0 {
+			return fault.Invalid.Errorf("give a dataset and the id of a run; `chronicle scan DATASET` lists them")
+		}
+		session, err := a.openDataset(args)
+		if err != nil {
+			return err
+		}
+		opts.Errors, opts.Reading = policy(), a.snapshotOptions()
+		return a.get(cmd.Context(), session, opts, a.chooseFormat(*shape, formatJSONL), full)
+	}
+	return cmd
+}
+
+func (a *app) get(ctx context.Context, session *query.Session, opts transfer.GetOptions, shape string, full bool) error {
+	out, onTerminal := a.stdout, isTerminal(a.stdout)
+	if onTerminal {
+		out = &inertWriter{w: out}
+	}
+	var encoder format.Encoder
+	var show func(transfer.Run) error
+	switch {
+	case slices.Contains(format.ExportFormats, shape):
+		var err error
+		if encoder, err = format.NewEncoder(shape, out, format.EncodeOptions{Lines: true}); err != nil {
+			return err
+		}
+		show = func(run transfer.Run) error { return encoder.Encode(run.Document) }
+	case shape == formatJSONL:
+		var line []byte
+		show = func(run transfer.Run) error {
+			line = append(run.AppendJSON(line[:0]), '\n')
+			_, err := out.Write(line)
+			return err
+		}
+	default:
+		style := transfer.TranscriptOptions{Zone: session.Zone(), Full: full, Color: onTerminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+		gap := ""
+		show = func(run transfer.Run) error {
+			_, err := io.WriteString(a.stdout, gap+run.Transcript(style))
+			gap = "\n\n"
+			return err
+		}
+	}
+	notes, err := transfer.Get(ctx, session, opts, show)
+	if encoder != nil {
+		err = cmp.Or(encoder.Close(), err)
+		notes.Others = append(notes.Others, encoder.Notes()...)
+	}
+	if err == nil || fault.KindOf(err) == fault.NotFound {
+		a.printNotes(notes)
+	}
+	return err
+}
+
+func (a *app) scanCommand() *cobra.Command {
+	var file string
+	var limit int
+	cmd := &cobra.Command{
+		Use:   "scan DATASET ([ID_PREFIX...] | -f FILE)",
+		Short: "List runs, the newest first",
+		Long: `List runs, the newest first: all of them, or those whose document_id or
+original_id starts with a prefix.`,
+		Example: `  chronicle scan @claude --limit 20
+  chronicle scan archive/ 0b6f`,
+	}
+	cmd.Flags().SortFlags = false
+	cmd.Flags().StringVarP(&file, "file", "f", "", "read the prefixes from this `file`, one a line, or - for stdin")
+	cmd.Flags().Var(newNumber(&limit, 0), "limit", "list at most this many runs")
+	shape := addChoice(cmd, "format", "", formatAuto, "auto is a table on a terminal, else JSONL", formatAuto, formatTable, formatJSONL, formatCSV)
+	policy := addErrorsFlag(cmd, query.Strict)
+	a.addSQLFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		prefixes, err := a.readIDs(args, file)
+		if err != nil {
+			return err
+		}
+		session, err := a.openDataset(args)
+		if err != nil {
+			return err
+		}
+		chosen := a.chooseFormat(*shape, formatJSONL)
+		request := query.Request{SQL: transfer.ScanSQL(prefixes, chosen == formatTable, limit), Errors: policy()}
+		if len(request.SQL) > query.MaxSQLBytes {
+			return fault.Limit.Errorf("%d prefixes are too many for one scan: split them", len(prefixes))
+		}
+		return a.runQuery(cmd.Context(), session, request, chosen, a.stdout)
+	}
+	return cmd
+}

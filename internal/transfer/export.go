@@ -1,0 +1,118 @@
+package transfer
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"chronicle/internal/fault"
+	"chronicle/internal/format"
+	"chronicle/internal/query"
+	"chronicle/internal/snapshot"
+	"chronicle/internal/trajectory"
+)
+
+// ExportOptions say what to export of a session's one mount, and where.
+type ExportOptions struct {
+	// Format is one of format.ExportFormats.
+	Format string
+	// Where is a SQL condition on runs, or empty.
+	Where    string
+	To       Target
+	Errors   query.Policy
+	Reading  snapshot.Options
+	Progress *Progress
+}
+
+// Exported says what an export did.
+type Exported struct {
+	Runs, Files int64
+	Notes       snapshot.Notes
+}
+
+// Export writes runs in an exchange format, holding only a few at a time. The
+// target is JSON Lines if its name says so or it is standard output.
+func Export(ctx context.Context, session *query.Session, opts ExportOptions) (done Exported, err error) {
+	lines := opts.To.Location == nil || isLogName(opts.To.Location.Key)
+	err = opts.To.write(ctx, func(w io.Writer) error {
+		buffered := bufio.NewWriterSize(w, 256<<10)
+		encoder, err := format.NewEncoder(opts.Format, buffered, format.EncodeOptions{Lines: lines})
+		if err != nil {
+			return err
+		}
+		done.Notes, err = eachRun(ctx, session, opts, func(run Run) error {
+			done.Runs++
+			return encoder.Encode(run.Document)
+		})
+		if err != nil {
+			return err
+		}
+		err = cmp.Or(encoder.Close(), buffered.Flush())
+		done.Notes.Others = append(done.Notes.Others, encoder.Notes()...)
+		return err
+	})
+	return done, err
+}
+
+func isLogName(name string) bool {
+	return slices.Contains([]string{".jsonl", ".ndjson"}, strings.ToLower(path.Ext(format.TrimCompression(name))))
+}
+
+// eachRun yields the runs that opts select: those of loose files, then those of each store.
+func eachRun(ctx context.Context, session *query.Session, opts ExportOptions, yield func(Run) error) (notes snapshot.Notes, err error) {
+	var selected []runKey
+	if opts.Where != "" {
+		selected, notes, err = selectRuns(ctx, session, opts.Where, opts.Errors)
+	} else {
+		_, err = session.Pin(ctx)
+	}
+	if err != nil || opts.Where != "" && len(selected) == 0 {
+		return notes, err
+	}
+	m := session.Snapshot().Mounts[0]
+	if !hasLoose(m) && len(storylines(m)) == 0 {
+		return notes, fault.Invalid.Errorf("%s holds records and no runs: export it with -o compact-jsonl", m.Location)
+	}
+	// idsOf gives nil for all the runs of a source.
+	idsOf := func(accept func(runKey) (string, bool)) (ids []string) {
+		if opts.Where != "" {
+			ids = []string{}
+		}
+		for _, key := range selected {
+			if id, ok := accept(key); ok {
+				ids = append(ids, id)
+			}
+		}
+		return ids
+	}
+	loose := m.Select(nil)
+	if opts.Where != "" {
+		loose = sourcesOf(m, selected)
+	}
+	if hasLoose(m) && (opts.Where == "" || len(loose) > 0) {
+		staged, stagingNotes, err := stage(ctx, m, loose, ImportOptions{SkipFailed: opts.Errors == query.Report, Reading: opts.Reading, Progress: opts.Progress})
+		defer staged.close()
+		if opts.Where == "" || stagingNotes.Incomplete() && !notes.Incomplete() {
+			notes = stagingNotes
+		}
+		if err == nil {
+			ids := idsOf(func(key runKey) (string, bool) { return staged.storedID(key), staged.originIDs[key.File] != "" })
+			err = staged.Documents(ctx, ids, func(doc *trajectory.Document) error { return yield(staged.loose(doc)) })
+		}
+		if err != nil {
+			return notes, err
+		}
+	}
+	for _, source := range storylines(m) {
+		notes.Ready++
+		ids := idsOf(func(key runKey) (string, bool) { return key.DocumentID, key.File == source.File })
+		if err := source.Store.Documents(ctx, ids, func(doc *trajectory.Document) error { return yield(Run{source.File, doc}) }); err != nil {
+			return notes, err
+		}
+	}
+	return notes, nil
+}

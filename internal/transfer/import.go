@@ -1,0 +1,250 @@
+// Package transfer moves runs into and out of stores: import, sync, export and get.
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"chronicle/internal/catalog"
+	"chronicle/internal/fault"
+	"chronicle/internal/snapshot"
+	"chronicle/internal/store"
+	"chronicle/location"
+)
+
+// ImportOptions say what to import, and where.
+type ImportOptions struct {
+	// From is read unless it is nil, when Stdin is.
+	From  *location.Location
+	Stdin io.Reader
+	To    *location.Location
+	Mode  store.Mode
+	// Format and Columns are as in store.WriteOptions.
+	Format  string
+	Columns []store.RecordColumn
+	// Shard, if set, implies store.Append.
+	Shard Shard
+	// SkipFailed goes on without the sources that cannot be read.
+	SkipFailed bool
+	Reading    snapshot.Options
+	// Progress, if set, is kept up to date.
+	Progress *Progress
+}
+
+// Imported says what an import did. Its counts of files leave out those of other shards.
+type Imported struct {
+	Store      string `json:"store_uri"`
+	Format     string `json:"format"`
+	Generation int64  `json:"generation"`
+	// Runs or Records were written, from Files files.
+	Runs    int64 `json:"runs"`
+	Records int64 `json:"records"`
+	Files   int64 `json:"files"`
+	// Unchanged files were in the store already.
+	Unchanged int64 `json:"unchanged_files"`
+	Skipped   int64 `json:"skipped_files"`
+	Failed    int64 `json:"failed_files"`
+	// Replaced runs gave way to their later states, and Kept ones stay beside
+	// another run of their id. Only a sync does either.
+	Replaced int64 `json:"replaced_runs"`
+	Kept     int64 `json:"kept_runs"`
+	// Bytes is the size of the store's data.
+	Bytes int64          `json:"size_bytes"`
+	Notes snapshot.Notes `json:"-"`
+}
+
+// importer is one import of one mount.
+type importer struct {
+	opts   ImportOptions
+	mount  *snapshot.Mount
+	writer *store.Writer
+	lanes  []*store.Lane
+	paths  []recordPath
+	// memo is set for a sync, which takes the origins that have changed.
+	memo *memo
+	// stdin is the URI of the origin, if the mount is a copy of standard input.
+	stdin string
+	// mayBeEmpty is false where finding nothing is most likely a mistake.
+	mayBeEmpty bool
+
+	claimed atomic.Bool
+	mu      sync.Mutex
+	result  Imported
+	changed []string // origins that an import refuses
+}
+
+// Import decodes the sources of a mount straight into a store. If it fails, the
+// store is as it was, but for the checkpoints of a long import, each of which
+// holds whole groups. The result's notes are of use even then.
+func Import(ctx context.Context, opts ImportOptions) (Imported, error) {
+	return importWith(ctx, opts, nil)
+}
+
+func importWith(ctx context.Context, opts ImportOptions, memo *memo) (_ Imported, err error) {
+	if opts.Shard.Count > 0 {
+		if opts.Mode == store.Replace {
+			return Imported{}, fault.Invalid.Errorf("--shard cannot go with --replace: each shard would replace the others")
+		}
+		opts.Mode = store.Append
+	}
+	im := &importer{opts: opts, memo: memo, mayBeEmpty: memo != nil || opts.Shard.Count > 0}
+	if opts.From == nil {
+		spool, err := spoolStdin(ctx, opts.Stdin, opts.Reading.Limits)
+		if err != nil {
+			return Imported{}, err
+		}
+		defer spool.close()
+		opts.From, im.stdin = spool.file, spool.uri
+		defer func() { err = spool.rename(err) }()
+	} else if within(opts.To, opts.From) {
+		return Imported{}, fault.Invalid.Errorf("the store %s would lie inside %s, where every run would then count twice: put it elsewhere", opts.To, opts.From)
+	}
+	snap := snapshot.New([]catalog.Mount{{Name: "dataset", Location: opts.From}}, opts.Reading)
+	defer snap.Close()
+	ctx = snap.Counted(ctx)
+	if err := snap.Discover(ctx); err != nil {
+		return Imported{}, err
+	}
+	im.mount = snap.Mounts[0]
+	err = im.run(ctx, im.mount.Select(nil))
+	return im.result, err
+}
+
+// within reports whether inner is outer or lies below it.
+func within(inner, outer *location.Location) bool {
+	return inner.Endpoint() == outer.Endpoint() && strings.HasPrefix(inner.URI()+"/", strings.TrimSuffix(outer.URI(), "/")+"/")
+}
+
+func (im *importer) run(ctx context.Context, sources []*snapshot.Source) (err error) {
+	im.writer, err = store.NewWriter(ctx, im.opts.To, store.WriteOptions{
+		Options: im.opts.Reading.Store, Mode: im.opts.Mode, OriginPrefix: im.originPrefix(sources),
+		Format: cmp.Or(im.opts.Format, im.impliedFormat()), Columns: im.impliedColumns(),
+	})
+	if err != nil {
+		return err
+	}
+	defer im.writer.Close(ctx)
+	if im.paths, err = parsePaths(im.writer.Columns()); err != nil {
+		return err
+	}
+	if im.writer.Format() != store.Records && len(im.opts.Columns) > 0 {
+		return fault.Invalid.Errorf("--column is for -o compact-jsonl")
+	}
+	if im.writer.Format() == store.Records && im.memo != nil {
+		return fault.Invalid.Errorf("%s is a Compact JSONL store, which sync cannot update: use import --append or --replace", im.opts.To)
+	}
+	for range snapshot.Workers() {
+		im.lanes = append(im.lanes, im.writer.NewLane())
+	}
+	im.result.Notes.Add(im.mount, nil)
+	if err := im.readFiles(ctx, sources); err != nil {
+		return err
+	}
+	for _, source := range sources {
+		if source.Store != nil {
+			if err := im.copyStore(ctx, source); err != nil {
+				return err
+			}
+		}
+	}
+	slices.SortFunc(im.result.Notes.Failed, func(a, b snapshot.Failure) int { return cmp.Compare(a.File, b.File) })
+	if err := im.verdict(); err != nil {
+		im.result.Notes.Failed = nil // the error names them
+		return err
+	}
+	return im.commit(ctx)
+}
+
+// impliedFormat is the format that the options and the input leave no doubt of, if any.
+func (im *importer) impliedFormat() string {
+	switch stores := im.mount.Stores(); {
+	case len(im.opts.Columns) > 0:
+		return store.Records
+	case len(stores) > 0 && len(stores) == len(im.mount.Sources):
+		return stores[0].Store.Format()
+	}
+	return ""
+}
+
+// impliedColumns lets a copy of a Compact JSONL store keep its extra columns.
+func (im *importer) impliedColumns() []store.RecordColumn {
+	if stores := im.mount.Stores(); im.opts.Columns == nil && im.opts.Format != store.Storyline && len(im.mount.Sources) == 1 && len(stores) == 1 {
+		return stores[0].Store.RecordColumns()
+	}
+	return im.opts.Columns
+}
+
+// originPrefix returns what the URIs of all origins that sources can give start with.
+func (im *importer) originPrefix(sources []*snapshot.Source) (prefix string) {
+	for i, members := range snapshot.Groups(sources) {
+		for j, state := range im.mount.Pins(members) {
+			uri := im.originURI(&state)
+			if state.IsStore {
+				return ""
+			} else if i+j == 0 {
+				prefix = uri
+			}
+			for !strings.HasPrefix(uri, prefix) {
+				prefix = prefix[:strings.LastIndexByte(strings.TrimSuffix(prefix, "/"), '/')+1]
+			}
+		}
+	}
+	return prefix
+}
+
+// verdict is the error that keeps the import from being committed, if any.
+func (im *importer) verdict() error {
+	const named = 5
+	r := &im.result
+	switch {
+	case r.Notes.Incomplete() && !im.opts.SkipFailed:
+		return r.Notes.Err()
+	case len(im.changed) > 0:
+		slices.Sort(im.changed)
+		list := "\n  " + strings.Join(im.changed[:min(named, len(im.changed))], "\n  ")
+		if more := len(im.changed) - named; more > 0 {
+			list += fmt.Sprintf("\n  and %d more", more)
+		}
+		return fault.Conflict.Errorf("files have changed since they were imported; `chronicle sync --once` takes their later states:%s", list)
+	case !im.claimed.Load() && r.Unchanged == 0 && !im.mayBeEmpty:
+		return fault.Invalid.Errorf("there is nothing to import, so %s was left as it is", im.opts.To)
+	}
+	return nil
+}
+
+func (im *importer) commit(ctx context.Context) error {
+	outcome, err := im.writer.Commit(ctx)
+	if err != nil {
+		return err
+	}
+	head, r := im.writer.Head(), &im.result
+	r.Store, r.Format, r.Generation, r.Bytes = im.opts.To.URI(), head.Format(), head.Generation(), head.Size()
+	r.Files, r.Unchanged, r.Replaced, r.Kept = outcome.Files, r.Unchanged+outcome.Raced, outcome.Replaced, outcome.Kept
+	if head.Format() == store.Records {
+		r.Records = outcome.Rows
+	} else {
+		r.Runs = outcome.Rows
+	}
+	if outcome.Lag != nil {
+		r.Notes.Others = append(r.Notes.Others, fmt.Sprintf("the import is committed, but other engines will not see it until `chronicle store compact` or the next import: %v", outcome.Lag))
+	}
+	if outcome.Committed || im.memo == nil {
+		im.describe(ctx, head)
+	}
+	return nil
+}
+
+// describe writes the sidecar. It only helps browsing, so a failure is a note.
+func (im *importer) describe(ctx context.Context, head *store.Store) {
+	if err := describe(ctx, head); err != nil {
+		im.mu.Lock()
+		defer im.mu.Unlock()
+		im.result.Notes.Others = append(im.result.Notes.Others, fmt.Sprintf("the import is committed, but `chronicle list` will show no counts: %v", err))
+	}
+}

@@ -1,0 +1,95 @@
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"chronicle/internal/fault"
+	"chronicle/internal/format"
+	"chronicle/internal/store"
+	"chronicle/location"
+)
+
+// Restore writes the files of a Compact JSONL store as they were imported: into
+// a folder, or one after another if the target is standard output or is named
+// like a JSON file.
+func Restore(ctx context.Context, from *store.Store, to Target) (done Exported, err error) {
+	if from.Format() != store.Records {
+		return done, fault.Invalid.Errorf("%s holds runs: export it as %s", from.Location(), strings.Join(format.ExportFormats, ", "))
+	}
+	var origins []store.Origin
+	if err := from.Origins(ctx, "", func(o store.Origin) error { origins = append(origins, o); return nil }); err != nil {
+		return done, err
+	}
+	slices.SortFunc(origins, func(a, b store.Origin) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.URI, b.URI)) })
+	done.Files = int64(len(origins))
+	if to.Location == nil || format.IsCandidate(to.Location.Key) {
+		return done, to.write(ctx, func(w io.Writer) error {
+			joined := &lineWriter{Writer: w, ended: true}
+			return from.Restore(ctx, origins, func(_ store.Origin, write func(io.Writer) error) error {
+				if err := joined.endLine(); err != nil {
+					return err
+				}
+				return write(joined)
+			})
+		})
+	}
+	names, moved := placeFiles(origins)
+	if moved > 0 {
+		done.Notes.Others = append(done.Notes.Others, fmt.Sprintf("%d files whose paths were taken or unsafe lie in folders named after their origins' ids", moved))
+	}
+	return done, to.writeFolder(ctx, func(folder *location.Location) error {
+		return from.Restore(ctx, origins, func(o store.Origin, write func(io.Writer) error) error {
+			return Target{Location: folder.At(location.JoinKey(folder.Key, names[o.ID])), Overwrite: to.Overwrite}.write(ctx, write)
+		})
+	})
+}
+
+// placeFiles gives each origin a path of its own within a folder. Imports of
+// two folders can have the same paths, and an object's key can hold "..".
+func placeFiles(origins []store.Origin) (names map[string]string, moved int) {
+	names = map[string]string{}
+	taken := map[string]bool{}
+	for _, o := range origins {
+		for dir := path.Dir(o.Path); dir != "." && dir != "/" && !taken[dir]; dir = path.Dir(dir) {
+			taken[dir] = true
+		}
+	}
+	for _, o := range origins {
+		name := o.Path
+		if safe := filepath.IsLocal(name) && path.Clean(name) == name; !safe || taken[name] {
+			if name = store.OriginID(o.URI) + "/" + name; !safe {
+				name = store.OriginID(o.URI) + "/file.jsonl"
+			}
+			moved++
+		}
+		names[o.ID], taken[name] = name, true
+	}
+	return names, moved
+}
+
+// lineWriter keeps the last line of one file from running into the next file.
+type lineWriter struct {
+	io.Writer
+	ended bool
+}
+
+func (w *lineWriter) Write(data []byte) (int, error) {
+	if len(data) > 0 {
+		w.ended = data[len(data)-1] == '\n'
+	}
+	return w.Writer.Write(data)
+}
+
+func (w *lineWriter) endLine() (err error) {
+	if !w.ended {
+		_, err = w.Write([]byte{'\n'})
+	}
+	return err
+}

@@ -1,0 +1,81 @@
+package transfer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"chronicle/internal/fault"
+	"chronicle/internal/format"
+	"chronicle/internal/scratch"
+	"chronicle/location"
+)
+
+// stdinName is the path of what was read from standard input.
+const stdinName = "stdin"
+
+// spool is a copy of standard input. Its origin is a hash of its content, which
+// has to be known before its first row is written.
+type spool struct {
+	dir  scratch.Dir
+	file *location.Location
+	uri  string
+}
+
+func spoolStdin(ctx context.Context, stdin io.Reader, limits format.Limits) (_ *spool, err error) {
+	s := &spool{}
+	defer func() {
+		if err != nil {
+			s.close()
+		}
+	}()
+	dir, err := s.dir.Path()
+	if err != nil {
+		return nil, err
+	}
+	path := filepath.Join(dir, stdinName)
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	// A read of a pipe cannot be interrupted, so it is left behind.
+	copied := make(chan error, 1)
+	go func() {
+		_, err := io.Copy(file, io.LimitReader(stdin, limitsOf(limits).SourceBytes+1))
+		copied <- errors.Join(err, file.Close())
+	}()
+	select {
+	case err = <-copied:
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("copy standard input to a temporary file: %w", err)
+	}
+	// A document that ends early must not pass for one still being written.
+	if err := os.Chtimes(path, time.Time{}, time.Unix(0, 0)); err != nil {
+		return nil, err
+	}
+	c, err := contentOf(format.Input{Name: stdinName, Limits: limits, Open: func() (io.ReadCloser, error) { return os.Open(path) }})
+	if err != nil {
+		return nil, fmt.Errorf("standard input: %w", err)
+	}
+	s.uri = fmt.Sprintf("stdin:%016x", uint64(c.hash))
+	s.file, err = location.Parse(path, location.Options{})
+	return s, err
+}
+
+// rename keeps the temporary file's name out of an error.
+func (s *spool) rename(err error) error {
+	if err == nil || !strings.Contains(err.Error(), s.file.String()) {
+		return err
+	}
+	return fault.KindOf(err).Errorf("%s", strings.ReplaceAll(err.Error(), s.file.String(), "standard input"))
+}
+
+func (s *spool) close() { _ = s.dir.Close() }

@@ -1,0 +1,122 @@
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"chronicle/internal/fault"
+	"chronicle/internal/output"
+	"chronicle/internal/scratch"
+	"chronicle/location"
+)
+
+// Target is where an export goes: Location, or Stdout if that is nil.
+type Target struct {
+	Location  *location.Location
+	Stdout    io.Writer
+	Overwrite bool
+}
+
+// write makes a file appear whole, or not at all. A name that ends in .gz or
+// .zst is compressed.
+func (t Target) write(ctx context.Context, content func(io.Writer) error) error {
+	if t.Location == nil {
+		return content(t.Stdout)
+	}
+	compressed := func(w io.Writer) error {
+		var z io.WriteCloser
+		switch strings.ToLower(path.Ext(t.Location.Key)) {
+		case ".gz":
+			z = gzip.NewWriter(w)
+		case ".zst":
+			z, _ = zstd.NewWriter(w) // it fails only on options
+		default:
+			return content(w)
+		}
+		return cmp.Or(content(z), z.Close())
+	}
+	name, local := t.Location.LocalPath(t.Location.Key)
+	if !local {
+		return t.upload(ctx, compressed)
+	}
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	return output.File(name, t.Overwrite, compressed)
+}
+
+func (t Target) upload(ctx context.Context, content func(io.Writer) error) error {
+	if _, err := t.Location.Bucket.Stat(ctx, t.Location.Key); err == nil && !t.Overwrite {
+		return t.exists()
+	}
+	var scratchDir scratch.Dir
+	defer func() { _ = scratchDir.Close() }()
+	dir, err := scratchDir.Path()
+	if err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(dir, "export")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	if err := content(file); err != nil {
+		return err
+	}
+	size, err := file.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return err
+	}
+	if _, err = t.Location.Bucket.Put(ctx, t.Location.Key, file, size, location.Condition{Absent: !t.Overwrite}); errors.Is(err, location.ErrConflict) {
+		return t.exists()
+	}
+	return err
+}
+
+func (t Target) exists() error {
+	return fault.Conflict.Errorf("%s exists; --overwrite replaces it", t.Location)
+}
+
+// writeFolder calls fill with the folder to write files to. On a disk, a new
+// folder appears whole or not at all.
+func (t Target) writeFolder(ctx context.Context, fill func(*location.Location) error) error {
+	for _, err := range t.Location.Bucket.List(ctx, t.Location.Key, "") {
+		switch {
+		case errors.Is(err, location.ErrNotFound):
+		case err != nil:
+			return err
+		case !t.Overwrite:
+			return fault.Conflict.Errorf("%s is not empty; --overwrite replaces the files of the same names", t.Location)
+		}
+		break
+	}
+	name, local := t.Location.LocalPath(t.Location.Key)
+	if _, err := os.Lstat(name); !local || err == nil {
+		return fill(t.Location)
+	}
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	temp, err := os.MkdirTemp(filepath.Dir(name), ".chronicle-*.tmp")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(temp) }()
+	folder, err := location.Parse(temp, location.Options{})
+	if err == nil {
+		err = fill(folder)
+	}
+	if err != nil {
+		return err
+	}
+	return os.Rename(temp, name)
+}

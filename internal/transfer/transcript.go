@@ -1,0 +1,181 @@
+package transfer
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"chronicle/internal/format/scan"
+	"chronicle/internal/output"
+	"chronicle/internal/trajectory"
+)
+
+// What a shortened text keeps.
+const (
+	headLines, tailLines = 20, 10
+	lineRunes            = 500
+)
+
+// TranscriptOptions say how a run is shown.
+type TranscriptOptions struct {
+	Zone  *time.Location
+	Color bool
+	// Full shows all of long arguments, results and injected text.
+	Full bool
+}
+
+// The styles, as SGR parameters.
+const (
+	plain  = ""
+	bold   = "1"
+	faint  = "2"
+	failed = "31"
+	tool   = "33"
+)
+
+type transcript struct {
+	TranscriptOptions
+	strings.Builder
+}
+
+// Transcript returns the run for a person to read. All of its text is inert and
+// indented, so that none of it can drive the terminal or pass for a heading.
+func (r Run) Transcript(opts TranscriptOptions) string {
+	t := &transcript{TranscriptOptions: opts}
+	t.header(r)
+	calls := r.callsByStep()
+	for i := range r.Steps {
+		t.step(&r.Steps[i])
+		for _, call := range calls[r.Steps[i].StepID] {
+			t.call(call)
+		}
+		t.block("  ", "observation", r.Steps[i].Observation)
+	}
+	return t.String()
+}
+
+func (t *transcript) line(indent, style, text string) {
+	if t.Color && style != plain {
+		text = "\x1b[" + style + "m" + text + "\x1b[0m"
+	}
+	t.WriteString(strings.TrimRight(indent+text, " ") + "\n")
+}
+
+// facts writes those of parts that are not empty on one line.
+func (t *transcript) facts(indent, style string, parts ...string) {
+	var shown []string
+	for _, part := range parts {
+		if part != "" {
+			shown = append(shown, output.InertLine(part))
+		}
+	}
+	if shown != nil {
+		t.line(indent, style, strings.Join(shown, " · "))
+	}
+}
+
+func (t *transcript) text(indent, style, text string, shorten bool) {
+	if strings.TrimSpace(text) == "" {
+		return
+	}
+	lines := strings.Split(strings.Trim(strings.ReplaceAll(text, "\r\n", "\n"), "\n"), "\n")
+	shorten = shorten && !t.Full
+	for i, line := range lines {
+		if hidden := len(lines) - headLines - tailLines; shorten && hidden > 1 && i >= headLines && i < headLines+hidden {
+			if i == headLines {
+				t.line(indent, faint, fmt.Sprintf("[%s more lines; --full shows them]", humanize.Comma(int64(hidden))))
+			}
+			continue
+		}
+		if start := fmt.Sprintf("%.*s", lineRunes, line); shorten && len(start) < len(line) {
+			line = fmt.Sprintf("%s [%s more; --full shows it]", start, humanize.Bytes(uint64(len(line)-len(start))))
+		}
+		t.line(indent, style, output.Inert(line))
+	}
+}
+
+func (t *transcript) block(indent, label, text string) {
+	if strings.TrimSpace(text) != "" {
+		t.line(indent, faint, label)
+		t.text(indent+"  │ ", plain, text, true)
+	}
+}
+
+func when(ok bool, format string, args ...any) string {
+	if !ok {
+		return ""
+	}
+	return fmt.Sprintf(format, args...)
+}
+
+func (t *transcript) time(at time.Time, layout string) string {
+	return when(!at.IsZero(), "%s", at.In(cmp.Or(t.Zone, time.UTC)).Format(layout))
+}
+
+func tokens(u trajectory.Usage) string {
+	return strings.Trim(when(u.InputTokens.Valid, "%s in, ", humanize.Comma(u.InputTokens.V))+
+		when(u.OutputTokens.Valid, "%s out", humanize.Comma(u.OutputTokens.V)), ", ")
+}
+
+func (t *transcript) header(r Run) {
+	run := &r.Run
+	t.facts("", bold, "run "+run.DocumentID)
+	t.facts("  ", plain, run.Title)
+	t.facts("  ", faint, run.Path, strings.TrimSpace(run.AgentName+" "+run.AgentVersion), run.AgentModelName,
+		when(run.IsSubagent, "subagent"), when(run.IsContinuation, "continuation"), when(run.ParentSessionID != "", "of %s", run.ParentSessionID))
+	t.facts("  ", faint, t.time(run.StartedAt, "2006-01-02 15:04:05 MST"),
+		when(!run.StartedAt.IsZero() && !run.FinishedAt.IsZero(), "%s", run.FinishedAt.Sub(run.StartedAt).Round(time.Second)),
+		fmt.Sprintf("steps %d", run.StepCount), fmt.Sprintf("tool calls %d", run.ToolCallCount),
+		when(tokens(run.Usage) != "", "tokens %s", tokens(run.Usage)), when(run.CostUSD.Valid, "$%.4f", run.CostUSD.V))
+	t.facts("  ", plain, when(run.TaskName != "", "task %s", run.TaskName), when(run.Reward.Valid, "reward %g", run.Reward.V))
+	t.facts("  ", failed, when(run.Error != "", "error %s", run.Error))
+	t.text("    ", failed, run.ErrorMessage, true)
+}
+
+func (t *transcript) step(s *trajectory.Step) {
+	t.WriteString("\n")
+	t.facts("", bold, fmt.Sprintf("[%d] %s", s.StepID, s.Source), t.time(s.Timestamp, time.TimeOnly), s.ModelName, tokens(s.Usage),
+		when(s.IsCopiedContext, "copied"), when(s.IsInjected, "injected"))
+	t.text("  ~ ", faint, s.ReasoningContent, false)
+	t.text("  ", plain, s.Message, s.IsInjected || s.Source == "system")
+	for part := range scan.Parse(s.MessageParts).Items() {
+		if kind := part.Get("type").Peek(); kind != "" && !part.Has("text") {
+			t.facts("  ", faint, "["+kind+"]")
+		}
+	}
+}
+
+func (t *transcript) call(c *trajectory.ToolCall) {
+	t.facts("  ", tool, "→ "+c.FunctionName)
+	if arguments := scan.Parse(c.Arguments); arguments.Kind() == scan.Object {
+		for name, value := range arguments.Members() {
+			if text := readable(value); strings.Contains(text, "\n") {
+				t.facts("    ", plain, name+":")
+				t.text("    │ ", plain, text, true)
+			} else {
+				t.text("    ", plain, output.InertLine(name)+": "+text, true)
+			}
+		}
+	} else if arguments.Exists() {
+		t.text("    ", plain, readable(arguments), true)
+	}
+	style, outcome := faint, "← result"
+	if c.IsError.V {
+		style, outcome = failed, "← error"
+	} else if !c.Result.Valid {
+		outcome = "← no result"
+	}
+	t.facts("  ", style, outcome, when(c.ExitCode.Valid, "exit %d", c.ExitCode.V), when(c.Duration.Valid, "%s", time.Duration(c.Duration.V)*time.Millisecond))
+	t.text("    │ ", plain, c.Result.V, true)
+}
+
+// readable is a string's text, or any other value's JSON.
+func readable(v scan.Value) string {
+	if v.Kind() == scan.String {
+		return v.Peek()
+	}
+	return string(v.AppendJSON(nil))
+}
