@@ -110,6 +110,14 @@ func TestDamagedLines(t *testing.T) {
 	}
 }
 
+func TestLogNamedAsADocument(t *testing.T) {
+	for _, first := range []string{`{"type":"us`, `{"type":`, `{"type":"user"`, "started"} {
+		d := decode(t, "s.json", first+"\n"+claudeLog)
+		equal(t, d.DamagedLines, 1)
+		equal(t, d.docs, decode(t, "s.jsonl", claudeLog).docs)
+	}
+}
+
 func TestValuesOfOtherTypesGoToExtra(t *testing.T) {
 	doc := decode(t, "t.json", `{"schema_version":"ATIF-v1.7","agent":"x","steps":[{"source":"agent","timestamp":"03/02/26","message":"a`+"\xff"+`",
 		"metrics":{"prompt_tokens":"many","completion_tokens":2.0},"extra":{"k":1},"tool_calls":[{"function_name":[1]}]}]}`).docs[0]
@@ -173,6 +181,8 @@ func TestBrokenFilesAreErrors(t *testing.T) {
 		{"a.json", `[` + chatMessages[:28], "ends early", true},
 		{"Trajectory.cont-1.json", "<html>", "not valid JSON", false},
 		{"trajectory.json", "{", "ends early", true},
+		{"trajectory.json", "\x00\x00\x00\x00\x00", "only zero bytes", false},
+		{"a.json", `{"messages":[` + "\n" + strings.ReplaceAll(chatMessages, `,{"role"`, ",\n"+`{"role"`) + ",\n", "line 6", true},
 		{"result.json", trialResult[:25], "ends early", true},
 		{"a.jsonl", plainATIF[:200] + "\n", "line 1", true},
 		{"a.jsonl.gz", zipped[:len(zipped)-9], "broken gzip compression", true},

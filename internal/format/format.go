@@ -53,8 +53,9 @@ type Sink func(*trajectory.Batch) error
 // Read and sink are wrapped; bad content is fault.Invalid, and a limit is
 // fault.Limit. Errors give the line or offset, and callers add the file.
 func Decode(ctx context.Context, in Input, sink Sink) (trajectory.Summary, error) {
+	in.Limits = cmp.Or(in.Limits, DefaultLimits())
 	name := strings.ToValidUTF8(TrimCompression(in.Name), "\uFFFD")
-	out := build.NewOutput(strings.TrimSuffix(name, path.Ext(name)), sink)
+	out := build.NewOutput(strings.TrimSuffix(name, path.Ext(name)), in.Limits, sink)
 	defer out.Release()
 
 	err := decode(ctx, in, name, out)
@@ -76,7 +77,7 @@ func decode(ctx context.Context, in Input, name string, out *build.Output) error
 		Open:    func() (io.ReadCloser, error) { return openText(in) },
 		Lines:   hasSuffixFold(name, ".jsonl") || hasSuffixFold(name, ".ndjson"),
 		Wrapper: openai.RowsMember,
-		Limits:  cmp.Or(in.Limits, DefaultLimits()),
+		Limits:  in.Limits,
 	})
 	if err != nil {
 		return err

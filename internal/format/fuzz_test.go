@@ -3,8 +3,12 @@ package format_test
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/json"
+	"maps"
 	"math"
 	"reflect"
+	"slices"
+	"strings"
 	"testing"
 	"unicode/utf8"
 
@@ -70,6 +74,45 @@ func checkDecode(t *testing.T, name string, data []byte) {
 		if exact && bytes.HasPrefix(data, []byte("{")) && !bytes.Contains(data, []byte("session_steps")) && jsontext.Value(data).IsValid() &&
 			!reflect.DeepEqual(parseJSON(t, text), parseJSON(t, string(data))) {
 			t.Fatalf("came back as %s", text)
+		}
+	}
+}
+
+// mutants returns v with each of its values in turn replaced by other.
+func mutants(v, other any) []any {
+	all := []any{other}
+	switch v := v.(type) {
+	case map[string]any:
+		for name := range v {
+			for _, mutant := range mutants(v[name], other) {
+				changed := maps.Clone(v)
+				changed[name] = mutant
+				all = append(all, changed)
+			}
+		}
+	case []any:
+		for i := range v {
+			for _, mutant := range mutants(v[i], other) {
+				changed := slices.Clone(v)
+				changed[i] = mutant
+				all = append(all, changed)
+			}
+		}
+	}
+	return all
+}
+
+func TestAnyValueMayHaveAnyType(t *testing.T) {
+	others := parseJSON(t, `[null, -1e300, "", [{}, 1], {"text":true}]`).([]any)
+	for name, text := range sampleFiles {
+		lines := slices.Collect(strings.Lines(text))
+		for i, line := range lines {
+			for _, other := range others {
+				for _, mutant := range mutants(parseJSON(t, line), other) {
+					changed, _ := json.Marshal(mutant)
+					checkDecode(t, name, []byte(strings.Join(lines[:i], "")+string(changed)+"\n"+strings.Join(lines[i+1:], "")))
+				}
+			}
 		}
 	}
 }

@@ -142,3 +142,26 @@ func TestLargeFilesAreStreamed(t *testing.T) {
 		}
 	}
 }
+
+// A few megabytes of JSON can stand for gigabytes of rows.
+func TestSwarmsOfValuesAreRefused(t *testing.T) {
+	swarm := strings.Repeat("{},", 30_000) + "{}"
+	for _, text := range []string{
+		atifSteps(`{"tool_calls":[` + swarm + `]}`),
+		`{"role":"assistant","tool_calls":[` + swarm + `]}`,
+		`{"schema_version":"storyline/v1","turns":[{"tool_calls":[` + swarm + `]}]}`,
+		atifSteps(`{"extra":[` + strings.Repeat("[],", 1<<20) + `0]}`),
+	} {
+		in := input("a.json", []byte(text))
+		in.Limits.RecordBytes = 8 << 20
+		if _, err := decodeInput(in); fault.KindOf(err) != fault.Limit || !strings.Contains(err.Error(), "--max-record-bytes") {
+			t.Errorf("%.50s: %v", text, err)
+		}
+	}
+	// Token ids take no memory of their own.
+	in := input("a.json", []byte(atifSteps(`{"metrics":{"prompt_token_ids":[`+strings.Repeat("7,", 1<<20)+`0]}}`)))
+	in.Limits.RecordBytes = 8 << 20
+	if _, err := decodeInput(in); err != nil {
+		t.Error(err)
+	}
+}

@@ -139,11 +139,15 @@ func (r *recognition) verdict(s *scan.Stream) (*reader, error) {
 	if fault.KindOf(err) == fault.Limit {
 		r.cause = err
 	}
+	if r.cause == nil && r.records == 0 && s.SawZeros() {
+		err = fault.Invalid.Errorf("offset 0: the file holds only zero bytes, as after a crash")
+		r.cause = err
+	}
 	named := strings.HasPrefix(r.file, "trajectory") && strings.HasSuffix(r.file, ".json")
 	switch {
 	case r.began != nil && r.began.decode == nil:
 		return r.began, notRead(r.began.name)
-	case r.cause != nil && err == nil && s.Damaged() == 0:
+	case r.began != nil && err == nil && s.Damaged() == 0:
 		return nil, build.Skip("no trajectory yet: its last line is unfinished")
 	case r.began != nil, named && r.cause != nil:
 		return r.began, r.cause

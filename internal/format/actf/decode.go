@@ -45,10 +45,10 @@ func Decode(s *scan.Stream, out *build.Output) error {
 		slices.SortStableFunc(attempts, func(a, b attempt) int {
 			return cmp.Or(cmp.Compare(len(a.key), len(b.key)), cmp.Compare(a.key, b.key))
 		})
+		id := task.Get("task_id").ID()
 		for _, a := range attempts {
 			r := out.Begin()
-			r.TaskName = task.Get("task_id").ID()
-			r.TaskID, r.RunID, r.SessionID = r.TaskName, r.TaskName, r.TaskName
+			r.TaskName, r.TaskID, r.RunID, r.SessionID = id, id, id, id
 			if len(attempts) > 1 {
 				r.SessionID += "#attempt-" + a.key
 			}
@@ -78,9 +78,14 @@ func readAttempt(r *build.Run, v scan.Value) {
 		if f.Of(scan.Object, "steps", step).Exists() {
 			readStep(r, step, &p)
 		}
+		if r.Spill() != nil {
+			return
+		}
 	}
 	for event := range t.Items() {
-		readEvent(r, event)
+		if readEvent(r, event); r.Spill() != nil {
+			return
+		}
 	}
 	r.Totals(atif.Totals(&f, meta.Get("final_metrics")))
 	r.Extra = f.Extra(build.Others(v, "trajectory", "score", "correct", "error"))
@@ -134,9 +139,9 @@ func readStep(r *build.Run, v scan.Value, last *prompts) {
 		calls = f.Get(scan.Array, reply, "tool_calls")
 	}
 	inline := map[*build.Call]string{}
-	index := 0
+	index, alone, idPrefix := 0, calls.Len() == 1, "step-"+v.Get("step_id").ID()+"-tool-"
 	for call := range calls.Items() {
-		id := cmp.Or(call.Get("id").ID(), "step-"+v.Get("step_id").ID()+"-tool-"+strconv.Itoa(index))
+		id := cmp.Or(call.Get("id").ID(), idPrefix+strconv.Itoa(index))
 		if index++; !f.Of(scan.Object, "tools", call).Exists() || s.Called(id) {
 			continue
 		}
@@ -144,7 +149,7 @@ func readStep(r *build.Run, v scan.Value, last *prompts) {
 		arguments := cmp.Or(build.Arguments(call.Any("input", "arguments").Or(function.Get("arguments"))), build.Pick(call, "command"))
 		c := s.Call(id, call.Get("name").Or(function.Get("name")).Or(call.Get("type")).Str(), arguments)
 		build.Outcome(&c.ToolCall, call)
-		if calls.Len() == 1 {
+		if alone {
 			c.Duration = cmp.Or(c.Duration, metric.Get("env_action_ms").Scaled(1))
 		}
 		if output := call.Get("aggregated_output"); output.Exists() {

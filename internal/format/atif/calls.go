@@ -16,7 +16,7 @@ type call struct {
 func (d *decoder) readCalls(list scan.Value) {
 	d.calls = d.calls[:0]
 	for v := range list.Items() {
-		if v.Kind() == scan.Object {
+		if v.Kind() == scan.Object && d.out.Fits(len(d.calls), "the calls of one step") {
 			d.calls = append(d.calls, call{})
 			d.readCall(&d.calls[len(d.calls)-1], v)
 		}

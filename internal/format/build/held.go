@@ -110,6 +110,9 @@ func (s *Step) add(to *[]string, text string) {
 // Call adds a call.
 func (s *Step) Call(id, name string, arguments trajectory.JSON) *Call {
 	c := &Call{ToolCall: trajectory.ToolCall{ToolCallID: id, FunctionName: name, Arguments: arguments}, step: s}
+	if !s.run.out.Fits(len(s.calls), "the calls of one step") {
+		return c
+	}
 	s.calls = append(s.calls, c)
 	s.Charge(rowBytes + len(id) + len(name) + len(arguments))
 	r := s.run
@@ -184,8 +187,9 @@ func (r *Run) Answer(id, text string, at time.Time) *Call {
 	return nil
 }
 
-// Spill is called after each line of a log, with the run that the line added
-// to. It sends old steps, so that memory does not grow with the log.
+// Spill is called after each line of a log or item of a document, on the run
+// that it added to. It sends old steps, so that memory does not grow with the
+// run, and returns the output's first error.
 func (r *Run) Spill() error {
 	o := r.out
 	if !r.listed {

@@ -5,6 +5,7 @@ package build
 import (
 	"sync"
 
+	"chronicle/internal/format/scan"
 	"chronicle/internal/trajectory"
 )
 
@@ -26,10 +27,11 @@ type Output struct {
 	// Stem is the file's name without its suffixes: the id of a run that has none.
 	Stem string
 
-	sink  func(*trajectory.Batch) error
-	batch *trajectory.Batch
-	bytes int
-	err   error
+	limits scan.Limits
+	sink   func(*trajectory.Batch) error
+	batch  *trajectory.Batch
+	bytes  int
+	err    error
 
 	ids      IDs
 	ordinals int64
@@ -42,14 +44,14 @@ type Output struct {
 var batches = sync.Pool{New: func() any { return new(trajectory.Batch) }}
 
 // NewOutput returns an Output that sends its rows to sink.
-func NewOutput(stem string, sink func(*trajectory.Batch) error) *Output {
+func NewOutput(stem string, limits scan.Limits, sink func(*trajectory.Batch) error) *Output {
 	return &Output{
-		Summary: trajectory.Summary{Root: -1}, Stem: stem,
+		Summary: trajectory.Summary{Root: -1}, Stem: stem, limits: limits,
 		sink: sink, batch: batches.Get().(*trajectory.Batch), ids: IDs{}, nextSpill: spillBytes,
 	}
 }
 
-// Flush sends the finished rows, and returns the sink's first error. Rows that
+// Flush sends the finished rows, and returns the first error. Rows that
 // alias a record must be flushed before the next one is read.
 func (o *Output) Flush() error {
 	if o.bytes > 0 && o.err == nil {
@@ -77,4 +79,14 @@ func (o *Output) added(bytes int) {
 	if o.bytes += rowBytes + bytes; o.bytes >= batchBytes {
 		_ = o.Flush() // the next Flush returns the error again
 	}
+}
+
+// Fits reports whether n rows, which must be in memory at once, are within the
+// limit for a record. If not, the output has failed. A row takes far more than
+// the two bytes of JSON that can stand for it.
+func (o *Output) Fits(n int, what string) bool {
+	if int64(n)*4*rowBytes > max(o.limits.RecordBytes, 4<<20) && o.err == nil {
+		o.err = o.limits.TooLarge("the memory for " + what)
+	}
+	return o.err == nil
 }

@@ -3,6 +3,7 @@ package build
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -160,6 +161,9 @@ func (r *Run) End() {
 	}
 
 	o := r.out
+	if last := len(o.open) - 1; last >= 0 && o.open[last] == r {
+		o.open = slices.Delete(o.open, last, last+1)
+	}
 	root := o.Summary.Root < 0 && !r.IsSubagent && !r.IsContinuation
 	if root {
 		o.Summary.Root = r.Ordinal

@@ -81,7 +81,7 @@ func (s *Step) Content(content scan.Value) {
 // Arguments returns a call's arguments, which APIs write as JSON in a string.
 // A string that holds no object or array stays a string.
 func Arguments(v scan.Value) trajectory.JSON {
-	if inner := scan.Parse(v.Peek()); inner.Kind() >= scan.Object {
+	if inner := v.Inner(); inner.Kind() >= scan.Object {
 		return inner.JSON()
 	}
 	return v.JSON()

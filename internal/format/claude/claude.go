@@ -60,9 +60,6 @@ type summary struct {
 
 const maxSummaries = 1000
 
-// runBytes is about what a run takes while it is open.
-const runBytes = 2048
-
 // Decode reads a log.
 func Decode(s *scan.Stream, out *build.Output) error {
 	s.Own()
@@ -72,8 +69,8 @@ func Decode(s *scan.Stream, out *build.Output) error {
 		if t == nil {
 			continue
 		}
-		if int64(len(l.threads))*runBytes > max(s.Limits().RecordBytes, 1<<20) {
-			return s.Limits().TooLarge("the memory for the log's subagents")
+		if !out.Fits(len(l.threads), "the subagents of one log") {
+			return out.Flush()
 		}
 		if err := t.Spill(); err != nil {
 			return err

@@ -48,7 +48,7 @@ func (t *thread) line(kind string, v, envelope scan.Value) {
 		content = message.Or(content)
 	}
 	if uuid := v.Get("uuid").Peek(); uuid != "" {
-		line := xxh3.HashString(uuid) + uint64(e.at.UnixMicro())
+		line := xxh3.HashString(uuid) ^ xxh3.HashStringSeed(v.Get("message").Get("id").Raw(), 1) ^ uint64(e.at.UnixMicro())
 		e.repeated = !t.log.seen.add(t.hash(content.Raw(), line))
 	}
 

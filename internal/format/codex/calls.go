@@ -37,7 +37,7 @@ func (l *log) output(v scan.Value) {
 
 	// A shell's result is JSON in a string, or text under a header.
 	var exitCode, duration trajectory.Opt[int64]
-	if inner := parseResult(text); inner.Exists() {
+	if inner := wrappedResult(output, text); inner.Exists() {
 		text = inner.Get("output").Str()
 		exitCode, duration = inner.Get("metadata").Get("exit_code").Int(), inner.Get("metadata").Get("duration_seconds").Scaled(1000)
 	} else {
@@ -56,9 +56,9 @@ func (l *log) output(v scan.Value) {
 	}
 }
 
-func parseResult(text string) scan.Value {
+func wrappedResult(output scan.Value, text string) scan.Value {
 	if strings.HasPrefix(text, "{") {
-		if v := scan.Parse(text); v.Get("output").Kind() == scan.String && v.Has("metadata") {
+		if v := output.Inner(); v.Get("output").Kind() == scan.String && v.Has("metadata") {
 			return v
 		}
 	}

@@ -102,7 +102,9 @@ func conversation(v scan.Value, out *build.Output) {
 	}
 	var last scan.Value
 	for last = range messages.Items() {
-		c.message(last)
+		if c.message(last); c.Spill() != nil {
+			return
+		}
 	}
 	if reply := replyOf(v); reply.Exists() && fingerprint(reply) != fingerprint(last) {
 		c.message(reply)

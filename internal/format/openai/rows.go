@@ -124,7 +124,7 @@ func readSession(rows []heldRow, out *build.Output) {
 func (c chat) row(v scan.Value, told map[uint64]int) {
 	var f build.Fields
 	meta := v.Get("meta_json")
-	meta = scan.Parse(meta.Peek()).Or(meta)
+	meta = meta.Inner().Or(meta)
 	model := v.Any("agent_model", "llm_model", "model").Str()
 	c.SessionID = v.Get("session_id").ID()
 	c.RunID = cmp.Or(c.RunID, v.Any("run_id", "run_bucket", "job_id").ID())

@@ -36,13 +36,16 @@ func FuzzParse(f *testing.F) {
 		data = bytes.TrimSpace(data)
 		v, valid := Parse(string(data)), json.Valid(data)
 		if v.Kind() == Missing {
-			if valid && len(data) < 1000 { // longer ones may nest too deep
+			if valid {
 				t.Fatalf("refused %q", data)
 			}
 			return
 		}
 		lenient := bytes.Contains(data, []byte("NaN")) || bytes.Contains(data, []byte("Infinity")) ||
 			bytes.ContainsFunc(data, func(r rune) bool { return r < ' ' })
+		if len(data) > maxDepth {
+			return // it may nest deeper than the library goes
+		}
 		if !valid && !lenient {
 			t.Fatalf("accepted %q", data)
 		}

@@ -81,7 +81,7 @@ func Open(ctx context.Context, source Source) (*Stream, error) {
 		window: window{ctx: ctx, limits: limits, reader: r, buf: s.buf[:0]},
 		parser: parser{
 			nodes: s.parser.nodes, arena: s.parser.arena,
-			maxDepth: min(limits.Depth, 100_000), // the stack is finite too
+			maxDepth: min(limits.Depth, maxDepth),
 			maxNodes: max(int(limits.RecordBytes/32), 1<<20),
 		},
 		source: source, closer: r,
@@ -115,6 +115,9 @@ func (s *Stream) Unread() { s.again = true }
 
 // Damaged counts the lines that lost data.
 func (s *Stream) Damaged() int64 { return s.damaged }
+
+// SawZeros reports whether zero bytes stood where a record could have.
+func (s *Stream) SawZeros() bool { return s.zeros }
 
 // Lose counts the current record as lost, since its format has no use for it.
 func (s *Stream) Lose() { s.damaged++ }
@@ -226,8 +229,16 @@ func (s *Stream) chooseLayout(n int, indented bool) layout {
 		}
 		return documents
 	}
-	_, second, _ := bytes.Cut(rest, []byte{'\n'})
-	if bytes.HasPrefix(bytes.TrimLeft(second, "\r\n\x00"), []byte(`{"`)) || s.source.Lines && !indented {
+	// Whatever its name, a file is of lines if a record begins on the line where
+	// the first one broke, or on the next.
+	at := s.parser.failedAt
+	next := rest[at:]
+	if first := bytes.IndexByte(rest, '\n'); first >= at {
+		next = bytes.TrimLeft(rest[first:], "\r\n\x00")
+	} else if first < 0 || rest[at-1] != '\n' {
+		next = nil
+	}
+	if bytes.HasPrefix(next, []byte(`{"`)) || s.source.Lines && !indented {
 		return lines
 	}
 	return documents

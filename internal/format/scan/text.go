@@ -12,10 +12,7 @@ import (
 var unescapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
 // The arena grows by replacement: strings keep the chunk that they point into.
-const (
-	minChunk = 64 << 10
-	maxChunk = 4 << 20
-)
+const maxChunk = 4 << 20
 
 func alias(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
@@ -25,7 +22,7 @@ func (p *parser) room(n int) []byte {
 		if n > maxChunk {
 			return make([]byte, 0, n)
 		}
-		p.arena = make([]byte, 0, min(max(2*cap(p.arena), 2*n, minChunk), maxChunk))
+		p.arena = make([]byte, 0, min(max(2*cap(p.arena), n), maxChunk))
 	}
 	return p.arena[len(p.arena):]
 }

@@ -33,16 +33,29 @@ type Value struct {
 	i uint32
 }
 
-// Parse reads text that holds one JSON value, such as a JSON column or a
-// string inside a record. The result is Missing if it holds anything else.
+// Parse reads JSON that has passed the limits before, such as a JSON column.
+// The result is Missing unless text holds exactly one value.
 func Parse[T ~string](text T) Value {
-	trimmed := strings.TrimSpace(string(text))
-	if trimmed == "" || len(trimmed) >= maxRecord {
+	return parseText(string(text), 2*maxDepth, math.MaxInt32)
+}
+
+// Inner reads the JSON inside a string, within the limits of v's record. The
+// result is Missing unless the string holds exactly one value.
+func (v Value) Inner() Value {
+	if v.Kind() != String {
 		return Value{}
 	}
-	p := &parser{maxDepth: 1000, maxNodes: 8 << 20, arena: make([]byte, 0, len(trimmed))}
+	return parseText(v.Peek(), v.p.maxDepth, v.p.maxNodes)
+}
+
+func parseText(text string, depth, nodes int) Value {
+	text = strings.TrimSpace(text)
+	if text == "" || len(text) >= maxRecord {
+		return Value{}
+	}
+	p := &parser{maxDepth: depth, maxNodes: nodes, nodes: make([]node, 0, 8)}
 	// The space ends a number.
-	if p.parse(append(append(make([]byte, 0, len(trimmed)+1), trimmed...), ' ')) != len(trimmed) {
+	if p.parse(append(append(make([]byte, 0, len(text)+1), text...), ' ')) != len(text) {
 		return Value{}
 	}
 	return Value{p, 0}

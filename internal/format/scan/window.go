@@ -15,6 +15,7 @@ const (
 	firstWindow  = 4 << 20 // most documents fit, and so are parsed once
 	pooledWindow = 16 << 20
 	maxRecord    = 1<<31 - 1 // nodes hold 32-bit offsets
+	maxDepth     = 10_000    // the most that other readers of JSON columns take
 )
 
 // Limits bound what one source may cost, after decompression.
@@ -37,10 +38,11 @@ type window struct {
 	limits Limits
 	reader io.Reader
 
-	buf  []byte
-	pos  int   // what lies before it in buf may be dropped
-	base int64 // the input offset of buf[0]
-	eof  bool
+	buf   []byte
+	pos   int   // what lies before it in buf may be dropped
+	base  int64 // the input offset of buf[0]
+	eof   bool
+	zeros bool // some were passed over
 
 	counted int   // buf's line breaks are counted up to here
 	breaks  int64 // and there were so many
@@ -114,7 +116,10 @@ func (w *window) seek(start int64, stop func(byte) bool) error {
 // byte order marks of files that were joined.
 func (w *window) skipBlank() error {
 	for start := w.offset(); ; {
-		err := w.seek(start, func(c byte) bool { return c != ' ' && c != '\n' && c != '\r' && c != '\t' && c != 0 })
+		err := w.seek(start, func(c byte) bool {
+			w.zeros = w.zeros || c == 0
+			return c != ' ' && c != '\n' && c != '\r' && c != '\t' && c != 0
+		})
 		if err != nil || !bytes.HasPrefix(w.rest(), []byte("\uFEFF")) {
 			return err
 		}

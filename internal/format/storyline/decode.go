@@ -19,10 +19,11 @@ func Match(v scan.Value) bool { return strings.HasPrefix(v.Get("schema_version")
 
 // Decode reads a run from each document.
 func Decode(s *scan.Stream, out *build.Output) error {
-	return build.EachDocument(s, out, Match, func(doc scan.Value) { readRun(out.Begin(), doc) })
+	return build.EachDocument(s, out, Match, func(doc scan.Value) { readRun(out, doc) })
 }
 
-func readRun(r *build.Run, doc scan.Value) {
+func readRun(out *build.Output, doc scan.Value) {
+	r := out.Begin()
 	var f build.Fields
 	agent, parent, task := f.Get(scan.Object, doc, "agent"), f.Get(scan.Object, doc, "parent"), doc.Get("task")
 	about, origin := agent.Get("extra"), doc.Get("origin").Get("format").Peek()
@@ -51,11 +52,14 @@ func readRun(r *build.Run, doc scan.Value) {
 	r.ReadLabels(doc.Get("meta"))
 
 	turns := f.Get(scan.Array, doc, "turns")
-	t := turnReader{Run: r, meter: atif.NewMeter(turns)}
+	t := turnReader{Run: r, out: out, meter: atif.NewMeter(turns)}
 	t.prompt(doc.Get("prompt"), turns.First())
 	for turn := range turns.Items() {
 		if f.Of(scan.Object, "turns", turn).Exists() {
 			t.turn(turn)
+		}
+		if r.Spill() != nil {
+			return
 		}
 	}
 	r.Totals(atif.Totals(&f, doc.Get("final_metrics")))
@@ -65,6 +69,7 @@ func readRun(r *build.Run, doc scan.Value) {
 
 type turnReader struct {
 	*build.Run
+	out          *build.Output
 	meter        atif.Meter
 	system, user string           // the prompts so far
 	total        trajectory.Usage // Codex's counter so far
@@ -104,6 +109,9 @@ func (t *turnReader) turn(v scan.Value) {
 	var calls []*build.Call
 	var inline []scan.Value
 	for call := range f.Get(scan.Array, v, "tool_calls").Items() {
+		if !t.out.Fits(len(calls), "the calls of one step") {
+			return
+		}
 		c := s.Call(f.ID(call, "tcid"), f.Str(call, "fn"), call.Get("args").JSON())
 		c.Extra = call.Get("extra").JSON()
 		for _, about := range []scan.Value{call, call.Get("extra"), call.Get("response")} {
