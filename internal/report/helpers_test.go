@@ -27,8 +27,8 @@ var whole = Scope{Mounts: []string{"dataset"}}
 // open mounts each set of files: the first as "dataset", the second as "other".
 func open(t *testing.T, sets ...files) *query.Session {
 	t.Helper()
-	var mounts []catalog.Mount
-	for i, set := range sets {
+	var dirs []string
+	for _, set := range sets {
 		dir := t.TempDir()
 		for name, content := range set {
 			text, ok := content.(string)
@@ -43,6 +43,14 @@ func open(t *testing.T, sets ...files) *query.Session {
 				t.Fatal(err)
 			}
 		}
+		dirs = append(dirs, dir)
+	}
+	return openFolders(t, dirs...)
+}
+
+func openFolders(t *testing.T, dirs ...string) *query.Session {
+	var mounts []catalog.Mount
+	for i, dir := range dirs {
 		mounts = append(mounts, catalog.Mount{Name: []string{"dataset", "other"}[i], Location: must(location.Parse(dir, location.Options{}))})
 	}
 	s := query.NewSession(mounts, query.Options{})
