@@ -26,7 +26,7 @@ const (
 	// serialSample is how many objects are really fetched one at a time.
 	serialSample = 250
 	// peerPatience is how many times chronicle's time a peer is given.
-	peerPatience = 10
+	peerPatience = 4
 )
 
 func remoteTrial(i int) string { return fmt.Sprintf("trial-%05d/agent/trajectory.json", i) }
