@@ -55,7 +55,7 @@ type Layout struct {
 	pieces pieces // the tail, then the pages being decoded
 }
 
-// ReadTail returns the end of a Parquet file: its footer and its page offsets.
+// ReadTail returns the end of a Parquet file: its footer and its page indexes.
 func ReadTail(size int64, read func(Span) ([]byte, error)) ([]byte, error) {
 	const trailer, guess = 8, 16 << 10
 	var tail []byte
@@ -74,9 +74,9 @@ func ReadTail(size int64, read func(Span) ([]byte, error)) ([]byte, error) {
 		return nil, err
 	}
 	footer := int64(binary.LittleEndian.Uint32(tail[len(tail)-trailer:]))
-	// The page offsets lie before the footer, and are smaller than it.
+	// The page indexes lie before the footer, and are usually smaller than it.
 	if start := size - trailer - footer; start < size-int64(len(tail)) {
-		if err := extend(min(start, max(0, start-footer/2))); err != nil {
+		if err := extend(min(start, max(0, start-footer))); err != nil {
 			return nil, err
 		}
 	}
@@ -87,9 +87,7 @@ func ReadTail(size int64, read func(Span) ([]byte, error)) ([]byte, error) {
 	start := size
 	for _, group := range layout.file.Metadata().RowGroups {
 		for _, chunk := range group.Columns {
-			if chunk.OffsetIndexOffset > 0 {
-				start = min(start, chunk.OffsetIndexOffset)
-			}
+			start = min(start, cmp.Or(chunk.OffsetIndexOffset, size), cmp.Or(chunk.ColumnIndexOffset, size))
 		}
 	}
 	err = extend(start)

@@ -101,7 +101,11 @@ func (b *builder) store(state *snapshot.State, id int, table string, columns []t
 	if err != nil || len(paths) == 0 {
 		return "", err
 	}
-	return "SELECT " + selectList(columns, "", expressions) + " FROM " + readParquet(paths...), nil
+	from := readParquet(paths...)
+	if !state.Store.Uniform(table) {
+		from = "(" + emptySQL(stored) + " UNION ALL BY NAME FROM " + strings.TrimSuffix(from, ")") + ", union_by_name = true))"
+	}
+	return "SELECT " + selectList(columns, "", expressions) + " FROM " + from, nil
 }
 
 // records has a JSON column for each that any store of the mount adds.

@@ -145,6 +145,13 @@ func (s *Store) Columns(_ context.Context, table string) ([]trajectory.Column, e
 	return stored, nil
 }
 
+// Uniform reports whether all files of a table have all its columns. Those
+// written before a column was added lack it.
+func (s *Store) Uniform(table string) bool {
+	t, ok := s.current.Tables[table]
+	return !ok || t.Schema.ID == 0
+}
+
 // DataFiles returns the URIs of a table's Parquet files.
 func (s *Store) DataFiles(ctx context.Context, table string) ([]string, error) {
 	files, err := s.files(ctx, table)
