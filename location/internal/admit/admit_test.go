@@ -52,10 +52,10 @@ func TestLimit(t *testing.T) {
 	inBubble(t, "settles at the server's capacity, then recovers", func(t *testing.T, l *Lane) {
 		used := drive(t, l, 4000, 8)
 		s := l.Stats()
-		if t.Logf("%.2f used; %+v", used, s); used < 0.85 || s.Throttled > 400 || s.Limit > 11 {
+		if t.Logf("%.2f used; %+v", used, s); used < 0.95 || s.Throttled > 400 || s.Limit > 11 {
 			t.Error("the limit did not settle")
 		}
-		if drive(t, l, 4000, 1000); l.Stats().Limit != 80 {
+		if drive(t, l, 8000, 1000); l.Stats().Limit != 80 {
 			t.Errorf("the limit did not recover: %+v", l.Stats())
 		}
 	})

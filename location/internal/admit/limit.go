@@ -23,7 +23,7 @@ type Stats struct {
 }
 
 // Lane admits one class of requests to one bucket. Its limit grows by one for
-// each round of successes and shrinks by a factor when the server pushes back.
+// every two rounds of successes, and shrinks by a factor when the server pushes back.
 type Lane struct {
 	mu       sync.Mutex
 	max      float64
@@ -138,7 +138,7 @@ func (l *Lane) release(t ticket, o outcome) {
 	case answered:
 		l.answered, l.coolFor = time.Now(), 0
 		if current {
-			l.limit, l.roundDone = min(l.max, l.limit+1/l.limit), true
+			l.limit, l.roundDone = min(l.max, l.limit+0.5/l.limit), true
 		}
 	case throttled:
 		l.stats.Throttled++
@@ -147,7 +147,7 @@ func (l *Lane) release(t ticket, o outcome) {
 			// success. Near it, a small step keeps the server busy.
 			factor := 0.5
 			if l.roundDone {
-				factor = 0.85
+				factor = 0.9
 			}
 			l.limit = max(minLimit, l.limit*factor)
 			l.round, l.roundDone = l.round+1, false
