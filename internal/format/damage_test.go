@@ -126,6 +126,10 @@ func TestValuesOfOtherTypesGoToExtra(t *testing.T) {
 	equal(t, doc.Calls[0].Extra, `{"unexpected":{"function_name":[1]}}`)
 	equal(t, doc.Steps[0].Message+usage(doc.Run.Usage), "a\uFFFD out=2")
 
+	r := decode(t, "c.json", `{"messages":[`+chatMessages+`],"reward":"0.5","usage":{"prompt_tokens":"12","completion_tokens":"1,200"}}`).docs[0].Run
+	equal(t, usage(r.Usage)+opt("reward", r.Reward), " in=12 reward=0.5")
+	equal(t, r.Extra, `{"unexpected":{"reward":"0.5","prompt_tokens":"12","completion_tokens":"1,200"}}`)
+
 	for name, line := range map[string]string{
 		"claude": `{"type":"assistant","uuid":"u","timestamp":true,"message":{"content":"ok"}}`,
 		"codex":  `{"type":"response_item","timestamp":true,"payload":{"type":"message","role":"assistant","content":"ok"}}`,

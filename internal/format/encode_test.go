@@ -63,7 +63,7 @@ const oddATIF = `{"schema_version":"ATIF-v1.8","session_id":7,"notes":null,"$":1
   "observation":{"note":1,"results":[{"source_call_id":"k","content":"\none\n"},{"source_call_id":"k","content":[{"type":"image"}]},{"source_call_id":"k","content":""},
    {"source_call_id":9,"content":[{"type":"image"}],"$text":3},{"source_call_id":"gone","content":[{"type":"text","text":"é\n"},{"type":"text","text":""}]},{"content":[1,2]},{"content":null},{}]}},
  {"step_id":9.0,"source":"agent","message":"","tool_calls":[null,{"tool_call_id":"z","result":"r"}],"observation":{"results":[{"content":"paired"}]}},
- {"source":"system","observation":{"results":["bare"]}},{"observation":"text"},{"observation":{}},{}],
+ {"source":"system","observation":{"results":["bare"]}},{"step_id":"20","observation":"text"},{"observation":{}},{}],
 "subagent_trajectories":[null,{"trajectory_id":"a","steps":[3,{"source":"user"}],"subagent_trajectories":[{"trajectory_id":"a"}]},{"steps":[],"subagent_trajectories":[]}]}`
 
 func TestATIFRoundTrip(t *testing.T) {

@@ -74,7 +74,7 @@ func (d *decoder) step(r *build.Run, v scan.Value, meter *Meter) {
 	if ownID = id.Int(); !ownID.Valid {
 		f.Odd("step_id", id)
 	}
-	if step.StepID = r.StepID(ownID); ownID == trajectory.Some(step.StepID) && !strings.ContainsAny(id.Raw(), "-.eE") {
+	if step.StepID = r.StepID(ownID); ownID == trajectory.Some(step.StepID) && id.Kind() == scan.Number && !strings.ContainsAny(id.Raw(), "-.eE") {
 		w.hold(heldID)
 	} else if id.Kind() != scan.Missing {
 		w.keep("step_id", id)

@@ -13,7 +13,8 @@ import (
 const Unexpected = "unexpected"
 
 // Fields reads the typed fields of one row. A value of another type reads as
-// NULL, and Extra puts it in the row's extra column.
+// NULL, unless it is a number in a string, and Extra puts it in the row's
+// extra column.
 type Fields struct {
 	names []string
 	odd   scan.Writer
@@ -62,6 +63,7 @@ func (f *Fields) Count(object scan.Value, names ...string) trajectory.Opt[int64]
 	for _, name := range names {
 		v := object.Get(name)
 		if n := v.Int(); n.Valid && n.V >= 0 {
+			f.Of(scan.Number, name, v)
 			return n
 		}
 		f.Odd(name, v)
@@ -71,7 +73,9 @@ func (f *Fields) Count(object scan.Value, names ...string) trajectory.Opt[int64]
 
 // Float reads a number member.
 func (f *Fields) Float(object scan.Value, name string) trajectory.Opt[float64] {
-	return f.Get(scan.Number, object, name).Float()
+	v := object.Get(name)
+	f.Of(scan.Number, name, v)
+	return v.Float()
 }
 
 // Reward reads a member that is a number, or a boolean for 1 and 0.

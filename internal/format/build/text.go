@@ -20,7 +20,7 @@ const Synthetic = "<synthetic>"
 
 // Source maps a role to a source. An unknown role is System, and not known.
 func Source(role string) (source string, known bool) {
-	switch strings.ToLower(role) {
+	switch strings.ToLower(strings.TrimSpace(role)) {
 	case "agent", "assistant", "model", "ai":
 		return Agent, true
 	case "user", "human":

@@ -210,9 +210,17 @@ func (v Value) Bool() trajectory.Opt[bool] {
 // True reports whether v is the boolean true.
 func (v Value) True() bool { return v.Bool().V }
 
-// Float returns a finite number.
+// number returns the number that v is, or that a string holds and nothing else.
+func (v Value) number() Value {
+	if v.Kind() == String && len(v.Raw()) <= 32 {
+		return v.Inner()
+	}
+	return v
+}
+
+// Float returns a finite number, even one that is written as a string.
 func (v Value) Float() trajectory.Opt[float64] {
-	if v.Kind() == Number {
+	if v = v.number(); v.Kind() == Number {
 		if f, err := strconv.ParseFloat(v.Raw(), 64); err == nil {
 			return trajectory.Some(f)
 		}
@@ -225,7 +233,7 @@ const maxInt = 1 << 53
 
 // Int returns a whole number, however it is spelled.
 func (v Value) Int() trajectory.Opt[int64] {
-	if v.Kind() != Number {
+	if v = v.number(); v.Kind() != Number {
 		return trajectory.Opt[int64]{}
 	}
 	if n, err := strconv.ParseInt(v.Raw(), 10, 64); err == nil && -maxInt <= n && n <= maxInt {
