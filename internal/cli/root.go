@@ -40,6 +40,7 @@ type app struct {
 
 // Main runs the command in os.Args and returns its exit code.
 func Main() int {
+	paceCollector()
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

@@ -34,10 +34,10 @@ func roundTrip[T any](t *testing.T, table *trajectory.Table[T], rows []T, column
 
 func TestRowsSurviveAcrossPagesAndRowGroups(t *testing.T) {
 	var calls []trajectory.ToolCall
-	for i := range 3000 {
+	for i := range 10_000 {
 		call := trajectory.ToolCall{DocumentID: fmt.Sprint(i / 7), StepID: int64(i), IsCopiedContext: i%3 == 0}
 		if i%2 == 0 {
-			call.Result = trajectory.Some(strings.Repeat("é", i*8))
+			call.Result = trajectory.Some(strings.Repeat("é", i))
 			call.IsError = trajectory.Some(i%4 == 0)
 			call.Arguments = `{"a":1}`
 		}

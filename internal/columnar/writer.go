@@ -19,6 +19,9 @@ const (
 	// its parallelism. It counts bytes before compression.
 	rowGroupBytes = 32 << 20
 	pageBytes     = 1 << 20
+	// Short rows are cut by count: even a NULL takes memory until its page is written.
+	rowGroupRows = 15 * pageRows
+	pageRows     = 8192
 	// sliceRows keeps a page near pageBytes however large a batch is.
 	sliceRows = 128
 )
@@ -30,6 +33,8 @@ type Writer[T any] struct {
 	values []parquet.Value
 	// weight counts bytes before compression, and flushed those of full row groups.
 	weight, flushed int64
+	// groupRows and openRows are in the open row group and its open pages.
+	groupRows, openRows int
 }
 
 // NewWriter starts a file of table's rows on w.
@@ -57,9 +62,23 @@ func (w *Writer[T]) Write(rows []T) error {
 				return err
 			}
 		}
-		if w.weight-w.flushed >= rowGroupBytes {
-			w.flushed = w.weight
-			if err := w.file.Flush(); err != nil {
+		w.groupRows, w.openRows = w.groupRows+len(slice), w.openRows+len(slice)
+		if err := w.flushIfFull(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Writer[T]) flushIfFull() error {
+	switch {
+	case w.weight-w.flushed >= rowGroupBytes || w.groupRows >= rowGroupRows:
+		w.flushed, w.groupRows, w.openRows = w.weight, 0, 0
+		return w.file.Flush()
+	case w.openRows >= pageRows:
+		w.openRows = 0
+		for _, column := range w.file.ColumnWriters() {
+			if err := column.Flush(); err != nil {
 				return err
 			}
 		}
@@ -154,7 +173,7 @@ func nodeOf(c trajectory.Column) parquet.Node {
 type checkedZstd struct{ parquetzstd.Codec }
 
 var encoder = sync.OnceValues(func() (*zstd.Encoder, error) {
-	return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithZeroFrames(true))
+	return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithZeroFrames(true), zstd.WithLowerEncoderMem(true))
 })
 
 func (*checkedZstd) Encode(dst, src []byte) ([]byte, error) {

@@ -65,7 +65,6 @@ func (v *View) Lookup(keys []Key, complete []string) []*Entry {
 	for _, prefix := range complete {
 		first, last = min(first, prefix), max(last, prefix+"\xff")
 	}
-	entries := make([]Entry, len(keys))
 
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -84,8 +83,7 @@ func (v *View) Lookup(keys []Key, complete []string) []*Entry {
 			switch {
 			case listed && found[i] == nil && r.pin == xxh3.HashString128(keys[i].Pin):
 				if segment() != nil {
-					found[i] = &entries[i]
-					found[i].Segment, found[i].Source = segment(), r.source
+					found[i] = &Entry{Segment: segment(), Source: r.source}
 					(&decoder{r.outcome}).value(reflect.ValueOf(&found[i].Outcome).Elem())
 				}
 			case h.Created.After(v.pinned): // its writer knew more than this snapshot

@@ -42,7 +42,7 @@ var (
 
 // Reading is what came of reading one file.
 type Reading struct {
-	rowcache.Outcome
+	*rowcache.Outcome
 	// Pin is the revision that was read.
 	Pin location.Object
 	// Err is a failure to read it, which says nothing about its content.
@@ -82,7 +82,7 @@ func (f *File) Decode(ctx context.Context, begin func() format.Sink) (*Reading, 
 			err = f.repin(ctx)
 		}
 		if err != nil {
-			return &Reading{Pin: f.Pin, Err: err}, ctx.Err()
+			return &Reading{Outcome: &rowcache.Outcome{}, Pin: f.Pin, Err: err}, ctx.Err()
 		}
 	}
 }
@@ -144,7 +144,7 @@ func (f *File) decodeOnce(ctx context.Context, sink format.Sink) (*Reading, erro
 		defer need.Release(need.n)
 	}
 
-	r := &Reading{Pin: f.Pin}
+	r := &Reading{Outcome: &rowcache.Outcome{}, Pin: f.Pin}
 	in := format.Input{Name: displayName(f.Pin.Name()), Size: f.Pin.Size, Limits: f.mount.snapshot.opts.Limits}
 	in.Open = func() (io.ReadCloser, error) {
 		body, err := f.Open(ctx)

@@ -160,15 +160,13 @@ func (m *Mount) open(ctx context.Context, sources []*Source, complete []string) 
 	entries := s.view.Lookup(keys, complete)
 	var missed []*Source
 	m.settle(func() {
-		readings := make([]Reading, len(sources))
 		for i, source := range sources {
 			if entries[i] == nil {
 				missed = append(missed, source)
 				continue
 			}
-			readings[i] = Reading{Outcome: entries[i].Outcome, Pin: source.pin, entry: entries[i]}
-			source.reading, source.flight = &readings[i], nil
-			if source.File != "" {
+			source.reading = &Reading{Outcome: &entries[i].Outcome, Pin: source.pin, entry: entries[i]}
+			if source.flight = nil; source.File != "" {
 				s.opts.Stats.RowCacheHits.Add(1)
 			}
 		}

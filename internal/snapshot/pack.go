@@ -66,7 +66,8 @@ func (p *packer) add(ctx context.Context, f *File) (err error) {
 		p.writer.End(entry, nil)
 		return cmp.Or(p.seal(), err)
 	}
-	entry.Outcome, r.entry = r.Outcome, entry
+	entry.Outcome = *r.Outcome
+	r.Outcome, r.entry = &entry.Outcome, entry
 	var key *rowcache.Key
 	if r.Err == nil && !r.Grew && !r.Pin.Racy && r.FailureKind != fault.Internal {
 		key = new(p.keyOf(r.Pin))
