@@ -137,13 +137,10 @@ func (t *Table) create(ctx context.Context, path string, value any) (created boo
 	if err != nil {
 		return false, err
 	}
-	got, err := t.read(ctx, path, 0, 0, -1)
-	if errors.Is(err, location.ErrNotFound) {
-		if err = t.put(ctx, path, want, location.Condition{Absent: true}); !errors.Is(err, location.ErrConflict) {
-			return err == nil, err
-		}
-		got, err = t.read(ctx, path, 0, 0, -1)
+	if err = t.put(ctx, path, want, location.Condition{Absent: true}); !errors.Is(err, location.ErrConflict) {
+		return err == nil, err
 	}
+	got, err := t.read(ctx, path, 0, 0, -1)
 	if err == nil && !bytes.Equal(got, want) {
 		err = fmt.Errorf("%s: %w", t.describe(path), location.ErrConflict)
 	}

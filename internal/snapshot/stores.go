@@ -14,10 +14,21 @@ import (
 
 func isLance(name string) bool { return strings.HasSuffix(name, ".lance") }
 
+// isOurs reports whether a child may belong to one of our stores. Its tables
+// count too, so that a store that has lost CURRENT is an error and not empty.
+func isOurs(child location.Object) bool {
+	if child.Kind == location.Folder {
+		return child.Name() == store.DatabaseName
+	}
+	return child.Name() == store.CurrentName
+}
+
 // probe returns the source that folder dir is, or nil if it is a plain folder.
 // It reads nothing unless children hold a store's marker.
 func (d *discovery) probe(ctx context.Context, dir string, children []location.Object) (*Source, error) {
-	marked := slices.ContainsFunc(children, func(o location.Object) bool { return o.Kind != location.Folder && catalog.IsMarker(o.Name()) })
+	marked := slices.ContainsFunc(children, func(o location.Object) bool {
+		return isOurs(o) || o.Kind != location.Folder && catalog.IsMarker(o.Name())
+	})
 	if !marked && !isLance(dir) {
 		return nil, nil
 	}
@@ -45,7 +56,7 @@ func (d *discovery) probe(ctx context.Context, dir string, children []location.O
 
 // openStore pins the store in dir. Another program's markers give nil.
 func (d *discovery) openStore(ctx context.Context, dir string, children []location.Object) (*store.Store, error) {
-	if slices.ContainsFunc(children, func(o location.Object) bool { return o.Kind != location.Folder && o.Name() == store.CurrentName }) {
+	if slices.ContainsFunc(children, isOurs) {
 		if st, err := store.Open(ctx, d.Location.At(dir), d.snapshot.opts.Store); !errors.Is(err, store.ErrNotStore) {
 			return st, err
 		}

@@ -24,8 +24,8 @@ const (
 const (
 	// CurrentName is the file that names a store's generation.
 	CurrentName = "CURRENT"
-	// databaseDir makes the store a Paimon warehouse with one database.
-	databaseDir = "chronicle.db"
+	// DatabaseName makes the store a Paimon warehouse with one database.
+	DatabaseName = "chronicle.db"
 	// temporaryPrefix begins the names of files that are not meant to stay.
 	temporaryPrefix = ".chronicle-"
 	maxCurrentBytes = 1 << 20
@@ -137,7 +137,7 @@ func damaged(format string, args ...any) error {
 
 // hasCommits reports whether the tables at loc ever had a generation.
 func hasCommits(ctx context.Context, loc *location.Location) (bool, error) {
-	for _, err := range loc.Bucket.List(ctx, location.JoinKey(loc.Key, databaseDir+"/origins/snapshot"), "snapshot-") {
+	for _, err := range loc.Bucket.List(ctx, location.JoinKey(loc.Key, DatabaseName+"/origins/snapshot"), "snapshot-") {
 		if errors.Is(err, location.ErrNotFound) {
 			break
 		}

@@ -10,27 +10,48 @@ import (
 	"chronicle/location"
 )
 
-// expose writes the generation's schema and snapshot files, by which other
-// engines see it. Runs come last, so that no engine sees a run without its steps.
+// expose makes sure that the generation has its schema and snapshot files, by
+// which other engines see it. Its writer may have died before it wrote them.
 func (s *Store) expose(ctx context.Context) error {
+	return s.runsLast(func(name string) error {
+		switch exposed, err := s.table(name).Snapshot(ctx, s.Generation()); {
+		case errors.Is(err, location.ErrNotFound):
+			return s.exposeTable(ctx, name, true)
+		case err == nil && *exposed != *s.current.Tables[name].Snapshot:
+			return s.outsider(name)
+		default:
+			return classify(err)
+		}
+	})
+}
+
+// exposeAfter is expose for a generation that has just followed base.
+func (s *Store) exposeAfter(ctx context.Context, base *Store) error {
+	return s.runsLast(func(name string) error {
+		return s.exposeTable(ctx, name, s.current.Tables[name].Schema != base.current.Tables[name].Schema)
+	})
+}
+
+// runsLast visits the tables such that no engine sees a run without its steps.
+func (s *Store) runsLast(visit func(table string) error) error {
 	var g errgroup.Group
 	for name := range s.current.Tables {
 		if name != runsTable.Name {
-			g.Go(func() error { return s.exposeTable(ctx, name) })
+			g.Go(func() error { return visit(name) })
 		}
 	}
-	if _, hasRuns := s.current.Tables[runsTable.Name]; !hasRuns {
-		return g.Wait()
-	}
-	if err := g.Wait(); err != nil {
+	err := g.Wait()
+	if _, hasRuns := s.current.Tables[runsTable.Name]; err != nil || !hasRuns {
 		return err
 	}
-	return s.exposeTable(ctx, runsTable.Name)
+	return visit(runsTable.Name)
 }
 
-func (s *Store) exposeTable(ctx context.Context, name string) error {
+func (s *Store) exposeTable(ctx context.Context, name string, withSchema bool) (err error) {
 	state := s.current.Tables[name]
-	err := s.table(name).PublishSchema(ctx, state.Schema)
+	if withSchema {
+		err = s.table(name).PublishSchema(ctx, state.Schema)
+	}
 	if err == nil {
 		err = s.table(name).Publish(ctx, state.Snapshot)
 	}

@@ -127,7 +127,7 @@ func (p *proposal) publish(ctx context.Context) (*Store, error) {
 		committed, err = p.swap(ctx, base, next)
 	}
 	if err == nil {
-		return committed, committed.expose(ctx)
+		return committed, committed.exposeAfter(ctx, base)
 	}
 	if !errors.Is(err, errUncertain) {
 		ctx, cancel := cleanupContext(ctx)

@@ -4,6 +4,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,19 +61,27 @@ type Store struct {
 
 // Open pins the current generation of the store at loc. It reads only CURRENT.
 func Open(ctx context.Context, loc *location.Location, opts Options) (*Store, error) {
+	s, err := openCurrent(ctx, loc, opts)
+	if !errors.Is(err, ErrNotStore) {
+		return s, err
+	}
+	// A store must not pass for an empty folder because it has lost CURRENT.
+	if ours, err := hasCommits(ctx, loc); err != nil || !ours {
+		return nil, cmp.Or(err, ErrNotStore)
+	}
+	// The first commit may have been made just now.
+	if s, err = openCurrent(ctx, loc, opts); errors.Is(err, ErrNotStore) {
+		return nil, damaged("%s is missing or cannot be read; restore it, or read the tables in %s with a Paimon engine", CurrentName, DatabaseName)
+	}
+	return s, err
+}
+
+func openCurrent(ctx context.Context, loc *location.Location, opts Options) (*Store, error) {
 	data, version, err := readCurrent(ctx, loc)
 	if err != nil {
 		return nil, err
 	}
 	c, err := parseCurrent(data)
-	if errors.Is(err, ErrNotStore) {
-		// A store must not pass for an empty folder because CURRENT was damaged.
-		if ours, err := hasCommits(ctx, loc); err != nil {
-			return nil, err
-		} else if ours {
-			return nil, damaged("%s cannot be read", CurrentName)
-		}
-	}
 	if err != nil {
 		return nil, err
 	}
@@ -178,7 +187,7 @@ func (s *Store) tables() []anyTable { return tablesOf(s.current.Format, s.curren
 func (s *Store) table(name string) *paimon.Table { return tableAt(s.loc, name) }
 
 func tableAt(loc *location.Location, name string) *paimon.Table {
-	return paimon.NewTable(loc.At(location.JoinKey(loc.Key, databaseDir+"/"+name)))
+	return paimon.NewTable(loc.At(location.JoinKey(loc.Key, DatabaseName+"/"+name)))
 }
 
 // scan reads a table, which is empty if the store lacks it.

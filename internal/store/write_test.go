@@ -141,10 +141,8 @@ func TestRunsWithoutAStartMustAgreeOnTheirPrompt(t *testing.T) {
 }
 
 func TestTargetsThatAreRefused(t *testing.T) {
-	store, other, headless := folder(t), folder(t), folder(t)
+	store, other := folder(t), folder(t)
 	add(t, store, a)
-	add(t, headless, a)
-	check(t, os.Remove(filepath.Join(headless.String(), CurrentName)))
 	check(t, os.Mkdir(other.String(), 0o700))
 	check(t, os.WriteFile(filepath.Join(other.String(), CurrentName), []byte("MANIFEST-000005\n"), 0o600))
 	file, _ := other.Join(CurrentName)
@@ -156,7 +154,6 @@ func TestTargetsThatAreRefused(t *testing.T) {
 		"another kind of store":   {store, WriteOptions{Mode: Append, Format: Records}},
 		"another program's files": {other, WriteOptions{Mode: Replace}},
 		"a file":                  {file, WriteOptions{Mode: Replace}},
-		"tables without CURRENT":  {headless, WriteOptions{Mode: Append}},
 	} {
 		if _, err := NewWriter(t.Context(), c.loc, c.opts); fault.KindOf(err) != fault.Conflict {
 			t.Errorf("%s: got %v", name, err)
@@ -289,6 +286,10 @@ func TestOpenTellsWhatItFound(t *testing.T) {
 		if err := put(text); errors.Is(err, ErrNotStore) || !strings.Contains(fmt.Sprint(err), "damaged") {
 			t.Errorf("a store with the CURRENT %q gave %v", text, err)
 		}
+	}
+	check(t, os.Remove(filepath.Join(loc.String(), CurrentName)))
+	if _, err := write(t.Context(), loc, Replace, b); !strings.Contains(fmt.Sprint(err), "CURRENT is missing") {
+		t.Errorf("writing over tables without CURRENT gave %v", err)
 	}
 }
 

@@ -132,11 +132,11 @@ func occupied(ctx context.Context, loc *location.Location) (bool, error) {
 		} else if err != nil {
 			return false, err
 		}
-		if name := child.Name(); name != databaseDir && !strings.HasPrefix(name, temporaryPrefix) && name != "lost+found" && name != ".DS_Store" {
+		if name := child.Name(); name != DatabaseName && !strings.HasPrefix(name, temporaryPrefix) && name != "lost+found" && name != ".DS_Store" {
 			return true, nil
 		}
 	}
-	return hasCommits(ctx, loc)
+	return false, nil
 }
 
 // follow moves the writer to a newer generation, or refuses it.
@@ -261,7 +261,7 @@ func (w *Writer) Close(ctx context.Context) {
 	}
 	// Appending writers may share the folders before there is a store.
 	if root, ok := w.loc.LocalPath(w.loc.Key); ok && w.head == nil && w.opts.Mode != Append {
-		removeEmptyFolders(root + string(os.PathSeparator) + databaseDir)
+		removeEmptyFolders(root + string(os.PathSeparator) + DatabaseName)
 	}
 }
 

@@ -86,7 +86,7 @@ func Import(ctx context.Context, opts ImportOptions) (Imported, error) {
 	return importWith(ctx, opts, nil)
 }
 
-func importWith(ctx context.Context, opts ImportOptions, memo *memo) (_ Imported, err error) {
+func importWith(ctx context.Context, opts ImportOptions, memo *memo) (result Imported, err error) {
 	if opts.Shard.Count > 0 {
 		if opts.Mode == store.Replace {
 			return Imported{}, fault.Invalid.Errorf("--shard cannot go with --replace: each shard would replace the others")
@@ -95,13 +95,13 @@ func importWith(ctx context.Context, opts ImportOptions, memo *memo) (_ Imported
 	}
 	im := &importer{opts: opts, memo: memo, mayBeEmpty: memo != nil || opts.Shard.Count > 0}
 	if opts.From == nil {
-		spool, err := spoolStdin(ctx, opts.Stdin, opts.Reading.Limits)
-		if err != nil {
+		var spool *spool
+		if spool, err = spoolStdin(ctx, opts.Stdin, opts.Reading.Limits); err != nil {
 			return Imported{}, err
 		}
 		defer spool.close()
 		opts.From, im.stdin = spool.file, spool.uri
-		defer func() { err = spool.rename(err) }()
+		defer func() { err = spool.rename(&result.Notes, err) }()
 	} else if within(opts.To, opts.From) {
 		return Imported{}, fault.Invalid.Errorf("the store %s would lie inside %s, where every run would then count twice: put it elsewhere", opts.To, opts.From)
 	}

@@ -76,7 +76,7 @@ func TestFromABucketToABucket(t *testing.T) {
 			t.Errorf("%s\n got %q\nwant %q", sql, got, want)
 		}
 	}
-	if opts.Stats.DataFilesSkipped.Load() == 0 || opts.Stats.Lists.Load() != 1 {
+	if opts.Stats.DataFilesSkipped.Load() == 0 || opts.Stats.Lists.Load() > 2 {
 		t.Errorf("%d data files skipped, %d listings", opts.Stats.DataFilesSkipped.Load(), opts.Stats.Lists.Load())
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"chronicle/internal/fault"
 	"chronicle/internal/format"
 	"chronicle/internal/scratch"
+	"chronicle/internal/snapshot"
 	"chronicle/location"
 )
 
@@ -70,12 +71,19 @@ func spoolStdin(ctx context.Context, stdin io.Reader, limits format.Limits) (_ *
 	return s, err
 }
 
-// rename keeps the temporary file's name out of an error.
-func (s *spool) rename(err error) error {
+// rename keeps the temporary file's name out of notes and an error.
+func (s *spool) rename(notes *snapshot.Notes, err error) error {
+	const name = "standard input"
+	for i := range notes.Failed {
+		notes.Failed[i].Path = name
+	}
+	for i := range notes.Damaged {
+		notes.Damaged[i] = name
+	}
 	if err == nil || !strings.Contains(err.Error(), s.file.String()) {
 		return err
 	}
-	return fault.KindOf(err).Errorf("%s", strings.ReplaceAll(err.Error(), s.file.String(), "standard input"))
+	return fault.KindOf(err).Errorf("%s", strings.ReplaceAll(err.Error(), s.file.String(), name))
 }
 
 func (s *spool) close() { _ = s.dir.Close() }
