@@ -1,0 +1,148 @@
+// Package chronicle runs SQL over AI-agent trajectories where they lie: a
+// folder, a bucket or a store. It is the library behind the command of the
+// same name, and has the same tables.
+//
+// A DB is a snapshot. Files that are added or changed later are seen by the
+// next Open.
+package chronicle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"chronicle/cache"
+	"chronicle/internal/catalog"
+	"chronicle/internal/config"
+	"chronicle/internal/fault"
+	"chronicle/internal/query"
+	"chronicle/internal/rowcache"
+	"chronicle/internal/snapshot"
+	"chronicle/internal/store"
+	"chronicle/location"
+)
+
+// Mount is a Dataset under a name.
+type Mount struct {
+	// Name is its SQL schema, "dataset" by default. That schema, or the only
+	// one, also answers bare table names.
+	Name string
+	// Dataset is a path, a file://, s3://, gs:// or az:// URI, or a pin such as "@claude".
+	Dataset string
+	// Access says how to reach an object store.
+	Access location.Options
+}
+
+// Options configure Open. The zero value has the command's defaults, except
+// that it has no Cache.
+type Options struct {
+	// Cache holds the manifests of stores in memory. Any number of DBs may share one.
+	Cache cache.Cache
+	// CacheDir holds the rows decoded from loose files. The default is the command's.
+	CacheDir string
+	// NoRowCache keeps those rows for the life of the DB only.
+	NoRowCache bool
+	// SkipFailed lets a query go on without the sources that cannot be read.
+	// Rows.Incomplete then says so.
+	SkipFailed     bool
+	FollowSymlinks bool
+	// MemoryLimit is the bytes beyond which SQL spills to disk.
+	MemoryLimit int64
+	// Timeout bounds a statement's running time, not counting reading sources.
+	Timeout time.Duration
+	// TimeZone is the IANA name of the zone in which days are cut.
+	TimeZone string
+}
+
+// DB is a pinned snapshot of some mounts. It is safe for concurrent use.
+type DB struct {
+	session *query.Session
+	policy  query.Policy
+
+	// Each open Rows holds mu for reading.
+	mu     sync.RWMutex
+	closed bool
+}
+
+// Open lists the mounts and pins what they hold. A source is opened by the
+// first query that needs it.
+func Open(ctx context.Context, opts Options, mounts ...Mount) (*DB, error) {
+	if len(mounts) == 0 {
+		return nil, fault.Invalid.Errorf("there is no mount to open")
+	}
+	var resolved []catalog.Mount
+	for _, m := range mounts {
+		loc, err := config.Resolve(m.Dataset, m.Access)
+		if err != nil {
+			return nil, err
+		}
+		resolved = append(resolved, catalog.Mount{Name: cmp.Or(m.Name, query.DefaultMount), Location: loc})
+	}
+	db := &DB{session: query.NewSession(resolved, query.Options{
+		Snapshot:    snapshot.Options{RowCache: opts.rowCache(), Store: store.Options{Bytes: opts.Cache}, FollowSymlinks: opts.FollowSymlinks},
+		MemoryLimit: opts.MemoryLimit, Timeout: opts.Timeout, TimeZone: opts.TimeZone,
+	})}
+	if opts.SkipFailed {
+		db.policy = query.Report
+	}
+	if _, err := db.session.Pin(ctx); err != nil {
+		db.Close()
+		return nil, err
+	}
+	return db, nil
+}
+
+func (o Options) rowCache() *rowcache.Cache {
+	dir := o.CacheDir
+	if dir == "" {
+		dir, _ = config.CacheDir() // a user with no home does without
+	}
+	if dir == "" || o.NoRowCache {
+		return nil
+	}
+	return rowcache.New(dir, rowcache.DefaultMaxBytes)
+}
+
+// SnapshotID is equal for two DBs that pinned the same revisions of the same sources.
+func (db *DB) SnapshotID() string { return db.session.Snapshot().ID() }
+
+// ErrClosed is what Query returns once Close has been called.
+var ErrClosed = errors.New("the DB is closed")
+
+// Query runs one read-only DuckDB statement; Quote puts text into one. The Rows
+// must be closed, and ctx governs them until then. If ctx ends while sources
+// are being decoded, Query returns, and decoding goes on until Close.
+func (db *DB) Query(ctx context.Context, sql string) (*Rows, error) {
+	if !db.mu.TryRLock() {
+		return nil, ErrClosed
+	}
+	var result *query.Result
+	err := ErrClosed
+	if !db.closed {
+		result, err = db.session.Query(ctx, query.Request{SQL: sql, Errors: db.policy})
+	}
+	if err != nil {
+		db.mu.RUnlock()
+		return nil, err
+	}
+	return &Rows{result: result, release: sync.OnceFunc(db.mu.RUnlock)}, nil
+}
+
+// Close waits until every Rows is closed, and frees the snapshot.
+func (db *DB) Close() {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if !db.closed {
+		db.closed = true
+		db.session.Close()
+	}
+}
+
+// Quote returns text as a SQL literal.
+func Quote(text string) string { return query.Quote(text) }
+
+// KindOf names the class of an error from this package: "invalid", "not_found",
+// "conflict", "limit", "unavailable" or "internal".
+func KindOf(err error) string { return fault.KindOf(err).String() }

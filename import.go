@@ -1,0 +1,53 @@
+package chronicle
+
+import (
+	"context"
+
+	"chronicle/internal/config"
+	"chronicle/internal/snapshot"
+	"chronicle/internal/store"
+	"chronicle/internal/transfer"
+	"chronicle/location"
+)
+
+// ImportOptions configure Import.
+type ImportOptions struct {
+	// Append adds to a store that exists, passing over the files that it already
+	// has. Without it, an existing target is refused.
+	Append bool
+	// SkipFailed goes on without the sources that cannot be read.
+	SkipFailed     bool
+	FollowSymlinks bool
+	// FromAccess and ToAccess say how to reach object stores.
+	FromAccess, ToAccess location.Options
+}
+
+// Imported says what Import did.
+type Imported struct {
+	// Generation counts the store's commits.
+	Generation int64
+	// Runs were written, from Files files.
+	Runs, Files int64
+	// Unchanged files were in the store already, and Failed ones were left out.
+	Unchanged, Failed int64
+	// Notes tells of the sources that failed, were damaged or were skipped.
+	Notes []string
+}
+
+// Import writes the runs of the Dataset from into the Storyline store to, which
+// Open can then mount.
+func Import(ctx context.Context, from, to string, opts ImportOptions) (Imported, error) {
+	request := transfer.ImportOptions{Format: store.Storyline, SkipFailed: opts.SkipFailed, Reading: snapshot.Options{FollowSymlinks: opts.FollowSymlinks}}
+	if opts.Append {
+		request.Mode = store.Append
+	}
+	var err error
+	if request.From, err = config.Resolve(from, opts.FromAccess); err != nil {
+		return Imported{}, err
+	}
+	if request.To, err = config.Resolve(to, opts.ToAccess); err != nil {
+		return Imported{}, err
+	}
+	done, err := transfer.Import(ctx, request)
+	return Imported{done.Generation, done.Runs, done.Files, done.Unchanged, done.Failed, done.Notes.Lines()}, err
+}
