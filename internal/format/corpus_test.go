@@ -80,6 +80,19 @@ func TestCorpusIsRecognized(t *testing.T) {
 	}
 }
 
+// Harbor keeps a trial's native log beside the ATIF that it made of it.
+func TestCorpusNativeLogsAgreeWithTheirATIF(t *testing.T) {
+	needCorpus(t)
+	logs := 0
+	for _, path := range candidates(t, filepath.Join(corpus, "atif")) {
+		if agent, _, ok := strings.Cut(filepath.ToSlash(path), "/sessions/projects/"); ok {
+			logs++
+			equal(t, totals(decodeFile(t, path))[1:], totals(decodeFile(t, agent+"/trajectory.json"))[1:])
+		}
+	}
+	equal(t, logs, 6)
+}
+
 func BenchmarkDecode(b *testing.B) {
 	needCorpus(b)
 	for _, folder := range []string{"atif", "claude-code", "codex", "openai"} {

@@ -76,6 +76,7 @@ func decode(ctx context.Context, in Input, name string, out *build.Output) error
 	stream, err := scan.Open(ctx, scan.Source{
 		Open:    func() (io.ReadCloser, error) { return openText(in) },
 		Lines:   hasSuffixFold(name, ".jsonl") || hasSuffixFold(name, ".ndjson"),
+		Size:    in.Size,
 		Wrapper: openai.RowsMember,
 		Limits:  in.Limits,
 	})

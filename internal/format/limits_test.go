@@ -86,6 +86,23 @@ func TestHugeStrangerIsSkipped(t *testing.T) {
 	}
 }
 
+func TestLongDocument(t *testing.T) {
+	const n = 150_000
+	text := atifSteps(strings.Repeat(`{"source":"agent","metrics":{"prompt_tokens":1}},`, n) + "{}")
+	for _, size := range []int64{int64(len(text)), -1} {
+		in := input("t.json", []byte(text))
+		in.Size = size
+		var tokens int64
+		summary, err := format.Decode(t.Context(), in, func(b *trajectory.Batch) error {
+			for _, r := range b.Runs {
+				tokens += r.InputTokens.V
+			}
+			return nil
+		})
+		equal(t, []any{summary.Steps, tokens, err}, []any{int64(n + 1), int64(n), nil})
+	}
+}
+
 func TestLongLine(t *testing.T) {
 	long := strings.Repeat(`line\n`, 2<<20)
 	d := decode(t, "s.jsonl", strings.Replace(claudeLog, `no rule`, long, 1))
@@ -164,4 +181,18 @@ func TestSwarmsOfValuesAreRefused(t *testing.T) {
 	if _, err := decodeInput(in); err != nil {
 		t.Error(err)
 	}
+}
+
+func TestInterleavedRowsTakeMorePasses(t *testing.T) {
+	var text string
+	for i := range 60 {
+		text += fmt.Sprintf(`{"session_id":"s%02d","step_id":%d,"messages":[],"response":{"role":"assistant","content":"%[2]d"}}`+"\n", i%20, 3-i/20)
+	}
+	in := input("rows.jsonl", []byte(text))
+	in.Limits.RecordBytes = 1000 // about three sessions
+	got, err := decodeInput(in)
+	equal(t, err, nil)
+	equal(t, got, decode(t, "rows.jsonl", text))
+	equal(t, len(got.docs), 20)
+	equal(t, outline(decoded{docs: got.docs[19:]}), "run s19 \"\"\n1 agent \"1\"\n2 agent \"2\"\n3 agent \"3\"\n")
 }

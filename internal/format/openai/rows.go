@@ -67,7 +67,7 @@ func DecodeRows(s *scan.Stream, out *build.Output) error {
 		err = eachRow(s, func(key xxh3.Uint128, row scan.Value) error {
 			one := sessions[key]
 			if one != nil && one.state == unread {
-				if one.state = postponed; waiting == 0 || waiting+one.bytes <= waitingBytes {
+				if one.state = postponed; waiting == 0 || waiting+one.bytes <= min(waitingBytes, s.Limits().RecordBytes) {
 					one.state, waiting = reading, waiting+one.bytes
 				}
 			}

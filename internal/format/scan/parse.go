@@ -5,11 +5,6 @@
 // began as, and hand out strings without copying them.
 package scan
 
-import (
-	"encoding/binary"
-	"math/bits"
-)
-
 // node is one value or member name. A container's children follow it.
 type node struct {
 	kind       Kind
@@ -70,6 +65,21 @@ func (p *parser) stop(why failure, i int) int {
 
 func (p *parser) push(kind Kind, flags uint8, start, end int) {
 	p.nodes = append(p.nodes, node{kind, flags, uint32(start), uint32(end), uint32(len(p.nodes) + 1)})
+}
+
+// grow makes room for the nodes that the data after i will likely need. Left to
+// append, a large record would leave several times its nodes as garbage.
+func (p *parser) grow(i int) bool {
+	n := len(p.nodes)
+	if n >= p.maxNodes {
+		return false
+	}
+	want := 2*n + 16
+	if n > 1<<16 {
+		want = max(want, int(float64(n)/float64(i)*float64(len(p.data))*1.1))
+	}
+	p.nodes = append(make([]node, 0, min(want, p.maxNodes)+4), p.nodes...)
+	return true
 }
 
 // value pushes exactly one node for the value at i, even if it fails.
@@ -145,7 +155,7 @@ func (p *parser) members(i, depth int) int {
 		if p.at(i) != '"' {
 			return p.fail(i)
 		}
-		if len(p.nodes) > p.maxNodes {
+		if len(p.nodes) >= min(cap(p.nodes)-2, p.maxNodes) && !p.grow(i) {
 			return p.stop(tooMany, i)
 		}
 		if i = p.text(i); i >= 0 {
@@ -176,7 +186,7 @@ func (p *parser) items(i, depth int) int {
 		return i + 1
 	}
 	for {
-		if len(p.nodes) > p.maxNodes {
+		if len(p.nodes) >= min(cap(p.nodes)-2, p.maxNodes) && !p.grow(i) {
 			return p.stop(tooMany, i)
 		}
 		if i = p.value(i, depth); i < 0 {
@@ -255,77 +265,4 @@ func (p *parser) digits(i int) int {
 		return p.fail(i)
 	}
 	return i
-}
-
-const (
-	ones  = 0x0101010101010101
-	highs = 0x8080808080808080
-)
-
-// special sets the high bit of the first byte of w that is a quote, a
-// backslash or a control character. Later bytes may be marked wrongly.
-func special(w uint64) uint64 {
-	// Flipping bit 1 puts the quote right after the control characters.
-	return ((w ^ ones*2 - ones*0x21) | (w ^ ones*'\\' - ones)) &^ w & highs
-}
-
-// text reads the string whose opening quote is at i.
-func (p *parser) text(i int) int {
-	data, start := p.data, i+1
-	var seen uint64
-	var flags uint8
-	for i = start; ; {
-		for i+8 <= len(data) {
-			w := binary.LittleEndian.Uint64(data[i:])
-			seen |= w
-			if m := special(w); m != 0 {
-				i += bits.TrailingZeros64(m) >> 3
-				break
-			}
-			i += 8
-		}
-		switch c := p.at(i); {
-		case c == '\\':
-			flags |= escaped
-			if unescapes[p.at(i+1)] > 0 && data[i+1] != '/' {
-				i += 2
-				continue
-			}
-			flags |= respelled
-			i = p.rareEscape(i + 1)
-		case c == '"':
-			if seen&highs != 0 {
-				flags |= nonASCII
-			}
-			p.push(String, flags, start, i)
-			return i + 1
-		case c == 0 || c == '\n':
-			i = p.fail(i) // the marks of a cut line; other control characters are text
-		default:
-			if c < ' ' {
-				flags |= respelled
-			}
-			seen |= uint64(c)
-			i++
-		}
-		if i < 0 {
-			p.push(Null, 0, start, start)
-			return -1
-		}
-	}
-}
-
-func (p *parser) rareEscape(i int) int {
-	if p.at(i) == '/' {
-		return i + 1
-	}
-	if p.at(i) != 'u' {
-		return p.fail(i)
-	}
-	for j := i + 1; j < i+5; j++ {
-		if c := p.at(j); c-'0' > 9 && (c|0x20)-'a' > 5 {
-			return p.fail(j)
-		}
-	}
-	return i + 5
 }

@@ -30,6 +30,8 @@ type Source struct {
 	Open func() (io.ReadCloser, error)
 	// Lines says that the file's name promises a record a line.
 	Lines bool
+	// Size is the likely length of the text, or less.
+	Size int64
 	// Wrapper names a member. If the text begins as an object whose first
 	// member is that one, and an array, then its elements are the records.
 	Wrapper string
@@ -82,7 +84,7 @@ func Open(ctx context.Context, source Source) (*Stream, error) {
 		parser: parser{
 			nodes: s.parser.nodes, arena: s.parser.arena,
 			maxDepth: min(limits.Depth, maxDepth),
-			maxNodes: max(int(limits.RecordBytes/32), 1<<20),
+			maxNodes: max(int(limits.RecordBytes/16), 1<<20),
 		},
 		source: source, closer: r,
 	}
@@ -181,7 +183,12 @@ func (s *Stream) read() (int, error) {
 		if refusal != nil {
 			return -1, s.broken(fmt.Errorf("line %d: %w", s.line(), refusal))
 		}
-		if err := s.fill(); err != nil {
+		// A file that begins with so long a record is most likely just that one.
+		var likely int64
+		if s.layout == undecided && !s.source.Lines {
+			likely = s.source.Size + 1
+		}
+		if err := s.fill(likely); err != nil {
 			return -1, err
 		}
 	}

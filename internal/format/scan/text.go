@@ -9,6 +9,79 @@ import (
 	"unsafe"
 )
 
+const (
+	ones  = 0x0101010101010101
+	highs = 0x8080808080808080
+)
+
+// special sets the high bit of the first byte of w that is a quote, a
+// backslash or a control character. Later bytes may be marked wrongly.
+func special(w uint64) uint64 {
+	// Flipping bit 1 puts the quote right after the control characters.
+	return ((w ^ ones*2 - ones*0x21) | (w ^ ones*'\\' - ones)) &^ w & highs
+}
+
+// text reads the string whose opening quote is at i.
+func (p *parser) text(i int) int {
+	data, start := p.data, i+1
+	var seen uint64
+	var flags uint8
+	for i = start; ; {
+		for i+8 <= len(data) {
+			w := binary.LittleEndian.Uint64(data[i:])
+			seen |= w
+			if m := special(w); m != 0 {
+				i += bits.TrailingZeros64(m) >> 3
+				break
+			}
+			i += 8
+		}
+		switch c := p.at(i); c {
+		case '\\':
+			flags |= escaped
+			if unescapes[p.at(i+1)] > 0 && data[i+1] != '/' {
+				i += 2
+				continue
+			}
+			flags |= respelled
+			i = p.rareEscape(i + 1)
+		case '"':
+			if seen&highs != 0 {
+				flags |= nonASCII
+			}
+			p.push(String, flags, start, i)
+			return i + 1
+		case 0, '\n':
+			i = p.fail(i) // the marks of a cut line; other control characters are text
+		default:
+			if c < ' ' {
+				flags |= respelled
+			}
+			seen |= uint64(c)
+			i++
+		}
+		if i < 0 {
+			p.push(Null, 0, start, start)
+			return -1
+		}
+	}
+}
+
+func (p *parser) rareEscape(i int) int {
+	if p.at(i) == '/' {
+		return i + 1
+	}
+	if p.at(i) != 'u' {
+		return p.fail(i)
+	}
+	for j := i + 1; j < i+5; j++ {
+		if c := p.at(j); c-'0' > 9 && (c|0x20)-'a' > 5 {
+			return p.fail(j)
+		}
+	}
+	return i + 5
+}
+
 var unescapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
 // The arena grows by replacement: strings keep the chunk that they point into.

@@ -53,7 +53,7 @@ func parseText(text string, depth, nodes int) Value {
 	if text == "" || len(text) >= maxRecord {
 		return Value{}
 	}
-	p := &parser{maxDepth: depth, maxNodes: nodes, nodes: make([]node, 0, 8)}
+	p := &parser{maxDepth: depth, maxNodes: nodes}
 	// The space ends a number.
 	if p.parse(append(append(make([]byte, 0, len(text)+1), text...), ' ')) != len(text) {
 		return Value{}

@@ -58,19 +58,19 @@ func (w *window) line() int64 {
 	return w.breaks + 1
 }
 
-// fill drops what lies before pos and reads more: as much again as is left,
-// so that a long record is parsed only a few times over.
-func (w *window) fill() error {
+// fill drops what lies before pos and reads more: up to atLeast bytes, and as
+// much again as is left, so that a long record is parsed only a few times over.
+func (w *window) fill(atLeast int64) error {
 	if err := w.ctx.Err(); err != nil {
 		return err
 	}
 	w.line()
 	rest, buf := w.rest(), w.buf[:0]
 	most := int(w.limits.RecordBytes) + firstWindow
-	want := min(max(2*len(rest), firstWindow), most)
+	want := int(min(max(2*int64(len(rest)), firstWindow, atLeast), int64(most)))
 	switch {
 	case want <= cap(buf):
-	case want == firstWindow:
+	case want == firstWindow, int64(want) == atLeast:
 		buf = make([]byte, 0, want)
 	case want > most/4:
 		buf = make([]byte, 0, most)
@@ -106,7 +106,7 @@ func (w *window) seek(start int64, stop func(byte) bool) error {
 		if len(w.rest()) >= 4 || w.eof {
 			return nil
 		}
-		if err := w.fill(); err != nil {
+		if err := w.fill(0); err != nil {
 			return err
 		}
 	}
