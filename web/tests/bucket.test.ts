@@ -93,7 +93,7 @@ test("a failed refresh keeps the old snapshot, and the next one brings the new r
 });
 
 test("a listing that cannot be renewed stays, marked stale, with the error", async ({ page, s3 }) => {
-  await page.goto((await s3.start("--stale-after", "1s")).url("/"));
+  await page.goto((await s3.start("--browse-max-age", "1s")).url("/"));
   const listing = page.getByRole("status", { name: "Listing" });
   await expect(listing).toContainText("Listed");
 

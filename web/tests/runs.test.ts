@@ -26,9 +26,7 @@ test("filters narrow the table and live in the address", async ({ page, visit })
   await expectAccessible(page);
   await page.getByLabel("Outcome").selectOption("error");
   await page.reload();
-  await expect(rows(page)).toHaveText([
-    /maple.*tinker.*heron-2.*–.*AgentTimeoutError.*4.*900.*30.*30s.*2026-03-03 09:00/,
-  ]);
+  await expect(rows(page)).toHaveText([/maple.*tinker.*heron-2.*–.*AgentTimeoutError.*4.*900.*30.*30s.*Mar 3, /]);
 
   await page.keyboard.press("/");
   await page.keyboard.type("birch");
@@ -37,16 +35,20 @@ test("filters narrow the table and live in the address", async ({ page, visit })
   await expect(page.getByRole("searchbox")).toHaveValue("");
 });
 
-test("j, k and Enter open a run", async ({ page, visit }) => {
+test("keys open a run and go on to the next", async ({ page, visit }) => {
   await visit("/runs?prefix=evals/before&sort=title&direction=asc");
   await expect(rows(page)).toHaveCount(8);
   for (const key of ["j", "j", "j", "k", "Enter"]) await page.keyboard.press(key);
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("birch");
+  await expect(page.getByText("Run 2 of 8")).toBeVisible();
+  await page.keyboard.press("]");
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("cedar");
 });
 
 test("a subagent folds under its parent, and each links to the other", async ({ page, visit }) => {
   await visit("/runs?prefix=logs");
   await expect(rows(page)).toHaveCount(1);
+  await expect(page.getByText("and 1 folded under them")).toBeVisible();
   await page.getByRole("button", { name: /1 subagent/ }).click();
   await page.getByRole("link", { name: "Count the entries" }).click();
   await page.getByRole("link", { name: "Subagent of Tidy the changelog" }).click();

@@ -13,6 +13,7 @@ const KEYS = [
   ["Next, previous failed call", "e", "E"],
   ["Next, previous match in a run", "n", "N"],
   ["First, last step", "g", "G"],
+  ["Next, previous run of the table", "]", "["],
   ["Run the SQL", MOD, "Enter"],
   ["This list", "?"],
 ] as const;

@@ -72,16 +72,16 @@ export function Snapshot() {
   return (
     <div class="snapshot">
       {error && (
-        <>
+        <div role="status">
           <button type="button" class="badge warn" popoverTarget="refresh-error">
             <TriangleAlert size={12} />
-            <span role="status">Refresh failed</span>
+            Refresh failed
           </button>
           <div id="refresh-error" class="card popover" popover="auto">
             <p class="verbatim">{clean(error)}</p>
             {state?.created_at && <p class="muted">The pages still show the last snapshot.</p>}
           </div>
-        </>
+        </div>
       )}
       {state && building ? (
         <Progress of={state} />

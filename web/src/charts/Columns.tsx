@@ -29,7 +29,10 @@ const total = (values: (number | null)[], sign: number) =>
 export function Columns({ series, stacks, show }: Props) {
   const [plot, width] = useWidth<HTMLDivElement>();
   const [hovered, setHovered] = useState<number>();
-  const y = scale(stacks.flatMap(({ values }) => [total(values, 1), total(values, -1)]));
+  const y = scale(
+    stacks.flatMap(({ values }) => [total(values, 1), total(values, -1)]),
+    5,
+  );
   const room = Math.min(120, 16 + 6.5 * Math.max(...stacks.map((stack) => stack.label.length)));
   const every = Math.max(1, Math.ceil((stacks.length * room) / Math.max(width, 1)));
   const tipped = hovered === undefined ? undefined : stacks[hovered];

@@ -23,6 +23,14 @@ export interface Sides {
   params: Params | null;
 }
 
+/** The folders that hold runs, and those above them. A folder with others below it has no known count. */
+function withParents(folders: { value: string; runs: number }[]) {
+  const parents = new Set(
+    folders.flatMap(({ value }) => [...value.matchAll(/\//g)].map((slash) => value.slice(0, slash.index))),
+  );
+  return [...[...parents].map((value) => ({ value })), ...folders.filter(({ value }) => !parents.has(value))];
+}
+
 export function useSides(): Sides {
   const { query } = useRoute();
   const facets = useApi("/api/facets").latest;
@@ -36,7 +44,12 @@ export function useSides(): Sides {
     kinds,
     baseline,
     candidate,
-    options: kind === "dataset" ? mounts.map((mount) => ({ value: mount.name })) : facets?.[kind],
+    options:
+      kind === "dataset"
+        ? mounts.map((mount) => ({ value: mount.name }))
+        : kind === "folder"
+          ? facets && withParents(facets.folder)
+          : facets?.[kind],
     params: baseline && candidate ? { [`baseline_${kind}`]: baseline, [`candidate_${kind}`]: candidate } : null,
   };
 }

@@ -20,7 +20,7 @@ function numbers(options: Intl.NumberFormatOptions) {
 export const count = numbers({ maximumFractionDigits: 0 });
 export const compact = numbers({ notation: "compact", maximumSignificantDigits: 3 });
 export const decimal = numbers({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
-export const percent = numbers({ style: "percent", maximumFractionDigits: 1 });
+export const percent = numbers({ style: "percent", minimumFractionDigits: 1, maximumFractionDigits: 1 });
 export const signedPercent = numbers({ style: "percent", maximumFractionDigits: 0, signDisplay: "exceptZero" });
 export const signed = numbers({ minimumFractionDigits: 2, maximumFractionDigits: 3, signDisplay: "exceptZero" });
 
@@ -62,6 +62,15 @@ export const date = known((iso: string) => {
 });
 
 export const dateTime = known((iso: string) => `${date(iso)} ${clock(iso).slice(0, 5)}`);
+
+export const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
+
+/** A moment for a table: with its time if it is of this year, else with its year. */
+export const when = known((iso: string) => {
+  const t = new Date(iso);
+  const thisYear = t.getFullYear() === new Date().getFullYear();
+  return `${MONTHS[t.getMonth()]} ${t.getDate()}, ${thisYear ? clock(iso).slice(0, 5) : t.getFullYear()}`;
+});
 
 export function ago(iso: string, now: number): string {
   const s = Math.max(0, Math.floor((now - Date.parse(iso)) / 1000));

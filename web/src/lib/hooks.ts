@@ -7,12 +7,13 @@ export function useKeys(bindings: Record<string, () => void>) {
   latest.current = bindings;
   useLayoutEffect(() => {
     const onKey = (event: KeyboardEvent) => {
-      const command = event.ctrlKey || event.metaKey;
+      // Many layouts type [ and ] with Alt or AltGr, which Windows reports as Ctrl and Alt.
+      const command = (event.ctrlKey && !event.altKey) || event.metaKey;
       const target = event.composedPath()[0] as HTMLElement;
       const typing =
         target.isContentEditable || target.closest?.("input:not([type=checkbox]), select, textarea, dialog");
       const action = latest.current[command ? `Mod-${event.key}` : event.key];
-      if (!action || event.altKey || event.defaultPrevented || (typing && !command)) return;
+      if (!action || (event.altKey && /\w/.test(event.key)) || event.defaultPrevented || (typing && !command)) return;
       event.preventDefault();
       action();
     };

@@ -86,8 +86,8 @@ export function Usage({ usage, filters }: { usage: Loaded<Replies["/api/stats/us
   const report = usage.data;
   const undated = format.sum(...(report?.rows.filter((row) => !row.day).map(METRICS[metric].of) ?? []));
   const notes = report && [
-    undated && `${METRICS[metric].show(undated)} with no date not shown.`,
-    report.repeats.calls > 0 && `${format.plural(report.repeats.calls, "call")} that resumed logs repeat counted once.`,
+    undated && `Calls with no date are left out: ${METRICS[metric].show(undated)}.`,
+    report.repeats.calls > 0 && `Repeats in resumed logs are left out: ${format.plural(report.repeats.calls, "call")}.`,
     metric === "cost" && `Prices of ${report.prices_date}.`,
     metric === "cost" &&
       report.unpriced_models.length > 0 &&
@@ -98,7 +98,7 @@ export function Usage({ usage, filters }: { usage: Loaded<Replies["/api/stats/us
   return (
     <Card
       title="Tokens over time"
-      hint={report && `Days in ${report.timezone}`}
+      hint={report && `Time zone ${report.timezone}`}
       controls={
         <>
           <Segmented

@@ -1,3 +1,5 @@
+import { MONTHS } from "../lib/format";
+
 export type Period = "day" | "week" | "month";
 
 const DAY = 86_400_000;
@@ -31,8 +33,6 @@ export function starts(days: string[], period: Period): string[] {
   }
   return all;
 }
-
-const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 
 export function periodLabel(start: string, period: Period): string {
   const month = MONTHS[Number(start.slice(5, 7)) - 1];

@@ -17,7 +17,7 @@ import * as format from "../lib/format";
 import { useLinkKeys, useNow, useTitle } from "../lib/hooks";
 import { href, hrefWith, scope, useRoute } from "../lib/router";
 import { clean } from "../lib/text";
-import { Name } from "../ui/Figures";
+import { Name, When } from "../ui/Figures";
 import { Empty, Loading, Notice, Pending, Spinner } from "../ui/States";
 
 const PAGE = 500;
@@ -127,7 +127,9 @@ function FileLine({ child }: { child: TreeChild }) {
       <FileText size={14} class="faint" />
       <Name text={child.name} class="grow" />
       <span class="muted">{format.bytes(child.size_bytes)}</span>
-      <span class="muted">{format.dateTime(child.last_modified)}</span>
+      <span class="muted modified">
+        <When time={child.last_modified} />
+      </span>
     </a>
   );
 }

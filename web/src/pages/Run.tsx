@@ -5,6 +5,7 @@ import * as format from "../lib/format";
 import { useTitle } from "../lib/hooks";
 import { runHref, useRoute } from "../lib/router";
 import { clean, runTitle } from "../lib/text";
+import { Neighbours } from "../runs/Neighbours";
 import { Reader } from "../transcript/Reader";
 import { RunPanel } from "../transcript/RunPanel";
 import { Name, Reward } from "../ui/Figures";
@@ -34,6 +35,7 @@ function Header({ detail: { run, parent, error_message } }: { detail: RunDetail 
           {runTitle(run)}
         </h1>
         {run.reward !== null && <Reward value={run.reward} />}
+        <Neighbours run={run} />
       </div>
       <div class="run-figures">
         {run.agent_name && <Name text={run.agent_name} />}

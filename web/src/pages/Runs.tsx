@@ -1,82 +1,17 @@
-import { ChevronRight, CornerDownRight, ListX, SearchX } from "lucide-preact";
+import { ListX, SearchX } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { useApi, usePages } from "../api/hooks";
 import type { Run } from "../api/types";
 import * as format from "../lib/format";
 import { useTitle, useWidth } from "../lib/hooks";
 import { href, hrefWith, runHref, setParams, useRoute } from "../lib/router";
-import { clean, runTitle } from "../lib/text";
+import { clean } from "../lib/text";
+import { type Line, useColumns } from "../runs/columns";
+import { notePlace, RUNS_PAGE } from "../runs/Neighbours";
 import { SearchBox } from "../ui/Controls";
-import { Figure, Name, Reward } from "../ui/Figures";
 import { inZone, noFilters, RunFilters, useFilters } from "../ui/RunFilters";
 import { Caveats, Empty, Pending } from "../ui/States";
 import { type Column, Row, Table } from "../ui/Table";
-
-/** A run at its place in the tree of subagents. */
-interface Line {
-  run: Run;
-  depth: number;
-  open: boolean;
-  toggle(): void;
-}
-
-function Title({ run, depth, open, toggle }: Line) {
-  const title = runTitle(run);
-  return (
-    <span class="run-title" style={{ paddingLeft: `${Math.max(0, depth - 1) * 16}px` }}>
-      {depth > 0 && <CornerDownRight size={13} class="faint" />}
-      <a class="row-link ellipsis" href={runHref(run)} title={`${title}\n${clean(run.file)}`}>
-        {title}
-      </a>
-      {run.is_continuation && <span class="badge">continued</span>}
-      {run.is_subagent && depth === 0 && <span class="badge">subagent</span>}
-      {run.child_count > 0 && (
-        <button
-          type="button"
-          class="fold-count"
-          aria-expanded={open}
-          aria-label={`${format.plural(run.child_count, "subagent")} of ${title}`}
-          title={format.plural(run.child_count, "subagent")}
-          onClick={toggle}
-        >
-          <ChevronRight size={12} class="chevron" />
-          {run.child_count}
-        </button>
-      )}
-    </span>
-  );
-}
-
-function figure(title: string, sort: string, width: number, show: (run: Run) => string): Column<Line> {
-  return { title, sort, width: `${width}px`, numeric: true, cell: ({ run }) => <Figure of={show(run)} /> };
-}
-
-/** The columns, each with the narrowest table that has room for it. */
-const COLUMNS: [Column<Line>, number][] = [
-  [{ title: "Run", sort: "title", width: "minmax(150px, 3.4fr)", cell: (line) => <Title {...line} /> }, 0],
-  [
-    { title: "Agent", sort: "agent_name", width: "minmax(84px, 1fr)", cell: (l) => <Name text={l.run.agent_name} /> },
-    0,
-  ],
-  [{ title: "Model", sort: "model", width: "minmax(104px, 1.4fr)", cell: (l) => <Name text={l.run.model} /> }, 0],
-  [{ title: "Reward", sort: "reward", width: "72px", numeric: true, cell: (l) => <Reward value={l.run.reward} /> }, 0],
-  [
-    {
-      title: "Error",
-      sort: "error",
-      width: "minmax(64px, 0.9fr)",
-      cell: ({ run }) => run.error && <Name text={run.error} class="bad-text" />,
-    },
-    0,
-  ],
-  [figure("Steps", "step_count", 60, (run) => format.count(run.step_count)), 0],
-  [figure("Calls", "tool_call_count", 60, (run) => format.count(run.tool_call_count)), 1100],
-  [figure("Tokens in", "input_tokens", 80, (run) => format.compact(run.input_tokens)), 0],
-  [figure("Out", "output_tokens", 60, (run) => format.compact(run.output_tokens)), 960],
-  [figure("Cost", "cost_usd", 68, (run) => format.cost(run.cost_usd)), 1200],
-  [figure("Time", "duration_ms", 76, (run) => format.duration(run.duration_ms)), 0],
-  [figure("Started", "started_at", 142, (run) => format.dateTime(run.started_at)), 0],
-];
 
 /** Which runs are unfolded. It outlives the page, so that Back finds them as they were. */
 const unfolded = new Set<string>();
@@ -127,9 +62,11 @@ export function Runs() {
   const q = query.get("q") || null;
   const order = { sort: query.get("sort") ?? "started_at", descending: query.get("direction") !== "asc" };
   const params = { ...inZone(filters), q, sort: order.sort, direction: order.descending ? "desc" : "asc" };
-  const pages = usePages("/api/runs", params, 100);
+  const pages = usePages("/api/runs", params, RUNS_PAGE);
   const [frame, width] = useWidth<HTMLDivElement>();
-  const columns = COLUMNS.filter(([c, needs]) => needs <= width || c.sort === order.sort).map(([c]) => c);
+  const columns = useColumns(width, order.sort, pages.data?.runs);
+  const all = useApi("/api/runs", pages.data ? { ...inZone(filters), q, fold: false, limit: 1 } : null).data;
+  const folded = all && pages.data ? all.total - pages.data.total : 0;
   // While another order or filter loads, the old rows stay in view.
   const shown = pages.data ?? (pages.error ? undefined : pages.latest);
 
@@ -140,7 +77,7 @@ export function Runs() {
         <span class="badge" role="status" aria-label="Number of runs">
           {format.count(shown?.total)}
         </span>
-        <span class="grow" />
+        <span class="muted ellipsis grow">{folded > 0 && `and ${format.count(folded)} folded under them`}</span>
         <RunFilters />
         <SearchBox
           label="Filter by title, id or path"
@@ -167,6 +104,7 @@ export function Runs() {
           {(index) => {
             const [page, at] = pages.data ? pages.at(index) : [shown, index - shown.offset];
             const run = page?.runs[at];
+            if (run && pages.data) notePlace(run, params, index);
             return run ? (
               <Family key={runHref(run)} run={run} depth={0} columns={columns} />
             ) : (

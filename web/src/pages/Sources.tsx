@@ -6,7 +6,7 @@ import { useTitle } from "../lib/hooks";
 import { href, setParams, useRoute } from "../lib/router";
 import { clean } from "../lib/text";
 import { SearchBox, Segmented } from "../ui/Controls";
-import { Figure, Name, Path } from "../ui/Figures";
+import { Figure, Name, Path, When } from "../ui/Figures";
 import { Caveats, Empty, Pending } from "../ui/States";
 import { type Column, Row, Table } from "../ui/Table";
 
@@ -40,7 +40,7 @@ const COLUMNS: Column<Source>[] = [
   { title: "Source", width: "minmax(0, 1fr)", cell: (source) => <File source={source} /> },
   { title: "Format", width: "132px", cell: (source) => <Name text={source.format} /> },
   { title: "Size", width: "80px", numeric: true, cell: (source) => <Figure of={format.bytes(source.size_bytes)} /> },
-  { title: "Modified", width: "150px", numeric: true, cell: (s) => <Figure of={format.dateTime(s.last_modified)} /> },
+  { title: "Modified", width: "116px", numeric: true, cell: (source) => <When time={source.last_modified} /> },
 ];
 
 const TABS = [

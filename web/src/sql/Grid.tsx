@@ -27,7 +27,9 @@ function linkOf(name: string, row: Values, columns: string[], dataset?: string):
 }
 
 const CHARACTER = 7.3;
-const WIDEST = 52;
+/** A column of long texts is between these many characters wide, as room allows. */
+const NARROWEST = 20;
+const WIDEST = 80;
 
 /** dataset is the mount that the rows are from, where the page's scope does not say. */
 export function Grid({ result, dataset }: { result: QueryResult; dataset?: string }) {
@@ -37,6 +39,8 @@ export function Grid({ result, dataset }: { result: QueryResult; dataset?: strin
       result.columns.map((name, c): Column<Values> => {
         const sample = result.rows.slice(0, 200).map((row) => cellText(row[c]).length);
         const characters = Math.min(WIDEST, Math.max(4, name.length, ...sample));
+        const numeric = isNumeric(result.column_types[c]);
+        const least = numeric ? characters : Math.min(characters, Math.max(NARROWEST, name.length));
         function cell(row: Values) {
           const value = row[c];
           if (value === null) return <span class="unknown">NULL</span>;
@@ -50,7 +54,7 @@ export function Grid({ result, dataset }: { result: QueryResult; dataset?: strin
               </a>
             );
           }
-          if (isExactNumber(value) || (text.length <= characters && !/[\n\u0100-\uffff]/.test(text))) return shown;
+          if (isExactNumber(value) || (text.length <= least && !/[\n\u0100-\uffff]/.test(text))) return shown;
           return (
             <button type="button" class="ellipsis" title="Show all of it" onClick={() => setOpened({ name, value })}>
               {shown}
@@ -58,7 +62,8 @@ export function Grid({ result, dataset }: { result: QueryResult; dataset?: strin
           );
         }
         const title = <span title={result.column_types[c]}>{clean(name)}</span>;
-        return { title, width: `${characters * CHARACTER + 24}px`, numeric: isNumeric(result.column_types[c]), cell };
+        const width = `minmax(${[least, characters].map((n) => `${n * CHARACTER + 24}px`)})`;
+        return { title, width, numeric, cell };
       }),
     [result, dataset],
   );

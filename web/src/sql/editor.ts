@@ -4,6 +4,7 @@ import {
   type CompletionContext,
   closeBrackets,
   closeBracketsKeymap,
+  insertBracket,
 } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { PostgreSQL, SQLDialect, type SQLNamespace, sql } from "@codemirror/lang-sql";
@@ -93,6 +94,15 @@ const theme = EditorView.theme({
   ".cm-completionDetail": { marginLeft: "auto", fontStyle: "normal", color: "var(--muted)", fontSize: "11px" },
 });
 
+/** Left to type over a selection, Chrome keeps its colour in a style attribute, which the policy refuses. */
+const typeOver = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    if (inputType !== "insertText" || !data || view.state.selection.main.empty) return false;
+    view.dispatch(insertBracket(view.state, data) ?? { ...view.state.replaceSelection(data), userEvent: "input.type" });
+    return true;
+  },
+});
+
 export type Editor = ReturnType<typeof createEditor>;
 
 export function createEditor(host: HTMLElement, text: string, run: () => void) {
@@ -121,6 +131,7 @@ export function createEditor(host: HTMLElement, text: string, run: () => void) {
       history(),
       bracketMatching(),
       closeBrackets(),
+      typeOver,
       autocompletion({ icons: false }),
       completion.of(language(undefined)),
       syntaxHighlighting(colours),

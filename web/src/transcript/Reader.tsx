@@ -63,13 +63,16 @@ export function Reader({ run, detail, steps }: { run: RunRef; detail: RunDetail;
   // Browsers limit how often the address may change, and a held key repeats faster.
   const writing = useRef(0);
   useLayoutEffect(() => () => clearTimeout(writing.current), []);
+  function note(index: number) {
+    clearTimeout(writing.current);
+    amend({ step: steps[index]?.step_id, field: null, call: null, at: null });
+  }
   function go(index: number, align: "start" | "auto") {
-    const step = steps[index];
-    if (!step) return;
+    if (!steps[index]) return;
     setCurrent(index);
     transcript.current?.scrollTo(index, align);
     clearTimeout(writing.current);
-    writing.current = window.setTimeout(() => amend({ step: step.step_id, field: null, call: null, at: null }), 150);
+    writing.current = window.setTimeout(() => note(index), 150);
   }
   function walk(by: number) {
     const [first, last] = view.value;
@@ -192,7 +195,11 @@ export function Reader({ run, detail, steps }: { run: RunRef; detail: RunDetail;
           subagents={subagents}
           handle={transcript}
           onView={(first, last) => view.set([first, last])}
-          onPick={setCurrent}
+          onPick={(index) => {
+            if (index === current) return;
+            setCurrent(index);
+            note(index);
+          }}
         />
       </div>
       {panel && <RunPanel detail={detail} steps={steps} />}

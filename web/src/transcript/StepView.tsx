@@ -52,7 +52,17 @@ function Clamped({ of, step, field }: TextProps) {
         <Prose of={of} step={step} field={field} />
       )}
       {long && (
-        <button type="button" class="link unclamp" aria-expanded={open} onClick={toggle}>
+        <button
+          type="button"
+          class="link unclamp"
+          aria-expanded={open}
+          onClick={({ currentTarget }) => {
+            toggle();
+            // Closing a long message would leave the reader far below it.
+            if (open) requestAnimationFrame(() => currentTarget.scrollIntoView({ block: "nearest" }));
+          }}
+        >
+          {" "}
           {open ? <ChevronUp size={13} /> : <ChevronDown size={13} />}
           {open ? "Show less" : "Show the whole message"}
         </button>

@@ -4,15 +4,15 @@ import * as format from "../lib/format";
 import { useWidth } from "../lib/hooks";
 import { type Store, useStore } from "../lib/store";
 
-/** How long each step took: its model call and tools if the file says, else the time until the next step. */
+/** How long each step took: its model call and tools if the file times both, else the time until the next step. */
 export function durations(steps: TimelineStep[]): (number | null)[] {
-  const measured = steps.map((step) => format.sum(step.latency, step.tool_duration));
-  if (measured.some((ms) => ms !== null)) return measured;
+  if (steps.some((step) => step.latency !== null)) return steps.map((s) => format.sum(s.latency, s.tool_duration));
   return steps.map((step, i) => {
     const next = steps[i + 1];
     // The wait for a person is not the step's time.
-    if (!step.timestamp || !next?.timestamp || next.source === "user") return null;
-    return Math.max(0, Date.parse(next.timestamp) - Date.parse(step.timestamp));
+    if (step.source !== "agent" || step.is_copied_context || next?.source !== "agent") return step.tool_duration;
+    const gap = Date.parse(next.timestamp ?? "") - Date.parse(step.timestamp ?? "");
+    return gap > 0 ? gap : step.tool_duration;
   });
 }
 

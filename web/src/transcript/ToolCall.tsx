@@ -3,7 +3,7 @@ import type { ComponentChildren } from "preact";
 import { useContext } from "preact/hooks";
 import type { Call, Text } from "../api/types";
 import * as format from "../lib/format";
-import { clean, label } from "../lib/text";
+import { clean, label, parseStructure } from "../lib/text";
 import { Arguments } from "../text/Arguments";
 import { Terminal } from "../text/Code";
 import { callFold, type Field, ReadingContext, useFold } from "./context";
@@ -32,10 +32,17 @@ export function Output(props: { of: Text; step: number; field: Field; call?: num
   );
 }
 
+/** Whether the call's line already shows its one short argument. */
+function saysAll({ arguments: given, summary }: Call): boolean {
+  const values = Object.values(parseStructure(given?.text ?? "") ?? {});
+  return values.length === 1 && values[0] === summary && summary.length <= 100;
+}
+
 export function ToolCall({ step, call }: { step: number; call: Call }) {
   const { expanded } = useContext(ReadingContext);
   const [open, toggle] = useFold(callFold(step, call.call_index), expanded);
-  const { result, arguments: given } = call;
+  const { result } = call;
+  const given = open && !saysAll(call) ? call.arguments : null;
   return (
     <div class={call.is_error ? "call failed" : "call"} data-call={call.call_index}>
       <button type="button" class="call-line" aria-expanded={open} onClick={toggle}>
@@ -43,7 +50,7 @@ export function ToolCall({ step, call }: { step: number; call: Call }) {
         <b class="role tool ellipsis" data-text>
           {label(call.function_name, "tool")}
         </b>
-        <span class="mono ellipsis grow" data-text>
+        <span class={open && !given ? "mono grow whole" : "mono grow ellipsis"} data-text>
           {clean(call.summary)}
         </span>
         {call.is_error && <span class="badge bad">{call.exit_code ? `exit ${call.exit_code}` : "error"}</span>}

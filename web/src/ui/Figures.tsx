@@ -19,7 +19,9 @@ export function Path({ path }: { path: string }) {
   const cut = shown.lastIndexOf("/") + 1;
   return (
     <span class="path" title={shown}>
-      <span class="ellipsis muted">{shown.slice(0, cut)}</span>
+      <span class="ellipsis muted">
+        <bdi dir="ltr">{shown.slice(0, cut)}</bdi>
+      </span>
       <span class="ellipsis">{shown.slice(cut)}</span>
     </span>
   );
@@ -89,3 +91,7 @@ export function ShowAll({ count, all, onChange }: { count: number; all: boolean;
     </p>
   );
 }
+
+export const When = ({ time }: { time: string | null | undefined }) => (
+  <Figure of={format.when(time)} title={time ? format.dateTime(time) : undefined} />
+);

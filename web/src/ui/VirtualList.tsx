@@ -54,6 +54,11 @@ export function VirtualList({ count, estimate, children, label, head, overscan =
   list.setOptions(options);
   useLayoutEffect(() => list._didMount(), [list]);
   useLayoutEffect(() => list._willUpdate());
+  // The link that led here is gone, so the list takes the focus, and Page Down works at once.
+  useLayoutEffect(() => {
+    const quietly = { preventScroll: true, focusVisible: false };
+    if (document.activeElement === document.body) scroller.current?.focus(quietly);
+  }, []);
 
   // biome-ignore lint/correctness/useExhaustiveDependencies: this sets the first position only
   useLayoutEffect(() => {
