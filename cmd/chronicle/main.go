@@ -4,6 +4,7 @@ package main
 
 import (
 	"os"
+	_ "time/tzdata" // small containers and Windows have none
 
 	"chronicle/internal/cli"
 )

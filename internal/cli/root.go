@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/signal"
 	"runtime/debug"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -25,6 +27,10 @@ var version string
 
 // interrupted is the exit code after a signal.
 const interrupted = 130
+
+// stopGrace is how long a command may tidy up after a signal. One that is
+// blocked on a pipe would never end, and whatever it writes survives a kill.
+const stopGrace = 1500 * time.Millisecond
 
 // commands are added by the files that define them.
 var commands []func(*app) *cobra.Command
@@ -43,7 +49,6 @@ func Main() int {
 	paceCollector()
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal kills
 	// A closed pipe must be an error and not a signal, so that cleanups run.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -56,7 +61,7 @@ func Main() int {
 	}
 	defer a.printTrace()
 	switch {
-	case err == nil || errors.Is(err, syscall.EPIPE):
+	case err == nil || readerLeft(err):
 		return 0
 	case ctx.Err() != nil:
 		return interrupted
@@ -66,6 +71,13 @@ func Main() int {
 	kind := fault.KindOf(err)
 	_, _ = fmt.Fprintf(a.stderr, "error[%s]: %s\n", kind, output.Inert(err.Error()))
 	return int(kind)
+}
+
+// readerLeft reports whether stdout was closed, as by `head`. A broken pipe to
+// anything else is a failure.
+func readerLeft(err error) bool {
+	failure, ok := errors.AsType[*fs.PathError](err)
+	return ok && failure.Path == os.Stdout.Name() && errors.Is(failure, syscall.EPIPE)
 }
 
 // root builds the command tree. started is set once the arguments have been
@@ -86,7 +98,9 @@ A DATASET is a folder, a file, an s3://, gs:// or az:// URI, or a pin such as
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-			*started = err == nil
+			if *started = err == nil; cmd.Name() != "serve" { // it has its own deadline
+				context.AfterFunc(cmd.Context(), func() { time.AfterFunc(stopGrace, func() { os.Exit(interrupted) }) })
+			}
 			return err
 		},
 	}

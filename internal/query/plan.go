@@ -68,6 +68,10 @@ func (s *Session) discover(ctx context.Context, snap *snapshot.Snapshot, plan *s
 		}
 		if len(scans) > 0 || whole {
 			group.Go(func() error { return m.Discover(ctx, prefixes) })
+		} else if len(snap.Mounts) == 1 && m.Location.IsLocal() {
+			// A mistyped path should not pass because the statement reads nothing.
+			_, err := m.Root(ctx)
+			return err
 		}
 	}
 	return group.Wait()

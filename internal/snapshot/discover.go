@@ -66,14 +66,21 @@ func (m *Mount) Discover(ctx context.Context, prefixes []string) error {
 	return nil
 }
 
+// Root tells whether the mount is a file or a folder, or that it is missing.
+func (m *Mount) Root(ctx context.Context) (location.Object, error) {
+	root, err := m.Location.Root(ctx)
+	if errors.Is(err, location.ErrNotFound) && m.Location.IsLocal() {
+		err = fault.NotFound.Errorf("%s does not exist", m.Location)
+	}
+	return root, err
+}
+
 func (d *discovery) list(ctx context.Context, prefixes []string) error {
-	root, err := d.Location.Root(ctx)
-	switch {
-	case errors.Is(err, location.ErrNotFound) && d.Location.IsLocal():
-		return fault.NotFound.Errorf("%s does not exist", d.Location)
-	case err != nil:
+	root, err := d.Root(ctx)
+	if err != nil {
 		return err
-	case root.Kind == location.File:
+	}
+	if root.Kind == location.File {
 		return d.add(&Source{File: ".", pin: root})
 	}
 	d.scopes = []scope{{}}

@@ -27,7 +27,9 @@ func (m *Mount) Failure(s *State, err error) Failure {
 	return Failure{m.Name, s.File, displayName(err.Error()), m.pathOf(s), err}
 }
 
-func (m *Mount) pathOf(s *State) string { return displayName(m.Location.At(s.Pin.Key).String()) }
+func (m *Mount) pathOf(s *State) string {
+	return strings.ReplaceAll(displayName(m.Location.At(s.Pin.Key).String()), "\n", `\n`)
+}
 
 // Notes is what a user should know about the sources behind an answer.
 type Notes struct {

@@ -49,7 +49,7 @@ func (m *Mount) stateOf(source *Source, r *Reading) State {
 	switch {
 	case r.Err != nil:
 		state.fail(r.Err)
-	case r.Truncated && (r.Grew || m.snapshot.CreatedAt.Sub(r.Pin.ModTime) < writingWindow):
+	case r.Truncated && (r.Grew || m.snapshot.CreatedAt.Sub(r.Pin.ModTime).Abs() < writingWindow):
 		state.Status, state.Remark, state.Reason = Skipped, BeingWritten, "still being written"
 		m.snapshot.stale.Store(true)
 	case r.Failure != "":
