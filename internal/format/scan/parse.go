@@ -78,7 +78,10 @@ func (p *parser) grow(i int) bool {
 	if n > 1<<16 {
 		want = max(want, int(float64(n)/float64(i)*float64(len(p.data))*1.1))
 	}
-	p.nodes = append(make([]node, 0, min(want, p.maxNodes)+4), p.nodes...)
+	if want > p.maxNodes/4 {
+		want = p.maxNodes // or two large copies would be alive at once
+	}
+	p.nodes = append(make([]node, 0, want+4), p.nodes...)
 	return true
 }
 
