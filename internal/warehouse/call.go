@@ -153,25 +153,31 @@ func (s *Server) run(ctx context.Context, r *http.Request, folders []folder, ans
 		return nil, nil, err
 	}
 	l, err := s.scopes.acquire(ctx, folders)
-	for repins := 0; err == nil; repins++ {
-		value, answerErr := s.answerOn(ctx, r, l, answer)
-		if fault.KindOf(answerErr) != fault.Conflict || repins == maxRepins {
-			return value, l, answerErr
+	if err != nil {
+		return nil, nil, err
+	}
+	// The turn is kept across rebuilds: pins that wait in the queue go stale again.
+	done, err := s.admission.run(ctx)
+	if err != nil {
+		return nil, l, err
+	}
+	defer done()
+	l = s.scopes.latest(l)
+	for repins := 0; ; repins++ {
+		value, err := answerOn(ctx, r, l.engine, answer)
+		if fault.KindOf(err) != fault.Conflict || repins == maxRepins {
+			return value, l, err
 		}
 		old := l
 		l, err = s.scopes.replace(ctx, old)
 		s.scopes.release(old)
+		if err != nil {
+			return nil, nil, err
+		}
 	}
-	return nil, nil, err
 }
 
-func (s *Server) answerOn(ctx context.Context, r *http.Request, l *lease, answer answerFunc) (_ any, err error) {
+func answerOn(ctx context.Context, r *http.Request, e *engine, answer answerFunc) (_ any, err error) {
 	defer recoverAs(&err) // so that the lease is returned
-	done, err := s.admission.run(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer done()
-	e := l.engine
 	return answer(ctx, &call{Request: r, Session: e.session, Snapshot: e.snapshot, Mounts: e.mounts, engine: e})
 }

@@ -166,3 +166,22 @@ func TestPoisonedManifestCacheChangesNoAnswer(t *testing.T) {
 		t.Errorf("the poison did not take: %s", tree)
 	}
 }
+
+func TestQueuedRequestRunsOnTheLatestSnapshot(t *testing.T) {
+	dir := runsAt(t, "a.json")
+	ts := newTestServer(t, dir, func(o *Options) { o.MaxQueries = 1 })
+	done, err := ts.admission.run(t.Context())
+	must(t, err)
+	queued := make(chan response)
+	go func() {
+		r, _ := ts.try(t.Context(), "POST", "/api/query", sqlBody(sessionsSQL))
+		queued <- r
+	}()
+	eventually(t, "its snapshot", func() bool { return ts.state(t).State == "ready" })
+	writeRun(t, dir, "b.json", "b")
+	ts.refresh(t)
+	done()
+	var got sqlReply
+	(<-queued).decode(t, &got)
+	equal(t, "rows", fmt.Sprint(got.Reply.Rows), `[["a"] ["b"]]`)
+}

@@ -69,6 +69,16 @@ func (s *scopes) peek(folders []folder) *lease {
 	return &lease{}
 }
 
+// latest trades l for a generation that was swapped in since, if there is one.
+func (s *scopes) latest(l *lease) *lease {
+	newer := s.peek(l.folders)
+	if newer.number <= l.number {
+		l, newer = newer, l
+	}
+	s.release(l)
+	return newer
+}
+
 func (s *scopes) release(l *lease) {
 	if l.engine != nil {
 		s.mu.Lock()
