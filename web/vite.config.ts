@@ -1,6 +1,19 @@
-import { defineConfig } from "vite";
+import { readFileSync } from "node:fs";
+import { defineConfig, type Plugin } from "vite";
+
+/** Vite lists the licences of scripts only, and the fonts' must travel with them too. */
+const fontLicenses: Plugin = {
+  name: "font-licenses",
+  generateBundle() {
+    const texts = ["inter", "jetbrains-mono"].map((font) =>
+      readFileSync(`node_modules/@fontsource-variable/${font}/LICENSE`, "utf8"),
+    );
+    this.emitFile({ type: "asset", fileName: "font-licenses.txt", source: texts.join("\n\n") });
+  },
+};
 
 export default defineConfig({
+  plugins: [fontLicenses],
   build: {
     // The styles use light-dark() and nesting as written.
     target: ["chrome123", "firefox128", "safari17.5"],

@@ -48,6 +48,11 @@ test("a slow bucket goes from loading to ready", async ({ page, s3 }) => {
   releaseSouth();
   await expect(page.getByRole("link", { name: /c\.json/ })).toBeVisible();
   await expect(listing).toContainText("Listed");
+
+  s3.objects["south/d.json"] = run("d");
+  await page.getByRole("button", { name: "Refresh" }).click();
+  await expect(page.getByRole("link", { name: /d\.json/ })).toBeVisible();
+  await expect(page.getByRole("banner")).not.toContainText("Snapshot");
 });
 
 test("a first decode shows its progress, and reads nothing outside the folder", async ({ page, s3 }) => {

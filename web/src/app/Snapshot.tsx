@@ -5,7 +5,7 @@ import { useApi, usePoll } from "../api/hooks";
 import type { Replies } from "../api/types";
 import * as format from "../lib/format";
 import { useNow } from "../lib/hooks";
-import { href } from "../lib/router";
+import { href, useRoute } from "../lib/router";
 import { useStore } from "../lib/store";
 import { clean } from "../lib/text";
 import { Spinner } from "../ui/States";
@@ -34,6 +34,7 @@ export function Snapshot() {
   const [refreshing, setRefreshing] = useState(false);
   const [failure, setFailure] = useState<string>();
   const now = useNow();
+  const browsing = useRoute().path === "/";
 
   const building = state?.state === "discovering" || state?.state === "decoding";
   usePoll(progress, pageWaits || building || state?.refreshing ? 400 : null);
@@ -59,7 +60,11 @@ export function Snapshot() {
     if (refreshing) return;
     setRefreshing(true);
     try {
-      shown.current = (await request<Replies["/api/catalog"]>(href("/api/catalog"), { method: "POST" })).snapshot_id;
+      // Browsing lists one folder. It must not be what sets off a first snapshot of a whole bucket.
+      if (browsing) await request(href("/api/explorer/tree", { refresh: true, limit: 1 }));
+      if (!browsing || id) {
+        shown.current = (await request<Replies["/api/catalog"]>(href("/api/catalog"), { method: "POST" })).snapshot_id;
+      }
       setFailure(undefined);
       epoch.set(epoch.value + 1);
     } catch (error) {

@@ -1,8 +1,9 @@
 import type { Comparison, Outcome, TaskComparison } from "../api/types";
 import * as format from "../lib/format";
 import { hrefWith, setParams, useRoute } from "../lib/router";
+import { clean } from "../lib/text";
 import { Segmented } from "../ui/Controls";
-import { Figure, Name, Reward } from "../ui/Figures";
+import { Figure, Reward, Title } from "../ui/Figures";
 import { type Column, Row, Table } from "../ui/Table";
 
 const STATUSES = {
@@ -26,34 +27,33 @@ function Side({ of }: { of: Outcome | null }) {
   );
 }
 
-const steps = (of: Outcome | null) => format.count(of?.mean_steps);
-
 const COLUMNS: Column<TaskComparison>[] = [
   {
     title: "Task",
     width: "minmax(0, 1fr)",
     cell: ({ task, baseline, candidate }) =>
       baseline && candidate ? (
-        <a class="row-link ellipsis" href={hrefWith({ task })}>
-          <Name text={task} />
+        <a class="row-link" href={hrefWith({ task })} aria-label={clean(task)} title={clean(task)}>
+          <Title text={task} />
         </a>
       ) : (
-        <Name text={task} />
+        <Title text={task} />
       ),
   },
   {
     title: "Result",
-    width: "112px",
+    width: "116px",
     cell: ({ status }) => <span class={`badge ${STATUSES[status][1]}`}>{STATUSES[status][0]}</span>,
   },
-  { title: "Baseline", width: "152px", numeric: true, cell: (task) => <Side of={task.baseline} /> },
-  { title: "Candidate", width: "152px", numeric: true, cell: (task) => <Side of={task.candidate} /> },
-  { title: "Change", width: "76px", numeric: true, cell: (task) => <Figure of={format.signed(task.difference)} /> },
+  { title: "Baseline", width: "144px", numeric: true, cell: (task) => <Side of={task.baseline} /> },
+  { title: "Candidate", width: "144px", numeric: true, cell: (task) => <Side of={task.candidate} /> },
+  { title: "Change", width: "68px", numeric: true, cell: (task) => <Figure of={format.signed(task.difference)} /> },
   {
     title: "Steps",
-    width: "104px",
+    width: "88px",
     numeric: true,
-    cell: (task) => `${steps(task.baseline)} → ${steps(task.candidate)}`,
+    cell: ({ baseline, candidate }) =>
+      [baseline, candidate].flatMap((side) => (side ? [format.count(side.mean_steps)] : [])).join(" → "),
   },
 ];
 
@@ -76,9 +76,7 @@ export function Tasks({ of }: { of: Comparison }) {
       <header>
         <h2>Tasks</h2>
         <span class="muted ellipsis grow">
-          {of.tasks.length < total
-            ? `The first ${format.count(of.tasks.length)}`
-            : "Open one to see where its runs part"}
+          {of.tasks.length < total ? `The first ${format.count(of.tasks.length)}` : ""}
         </span>
         <Segmented<string>
           label="Result"

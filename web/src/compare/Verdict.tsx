@@ -25,11 +25,14 @@ export function Verdict({ of }: { of: Comparison }) {
   const reach = Math.max(0.01, ...[of.mean_difference ?? 0, ...(of.ci95 ?? [])].map(Math.abs));
   const axis = scale([-reach, reach]);
   const p = of.p_value === null ? null : of.p_value < 0.001 ? "p < 0.001" : `p = ${of.p_value.toFixed(3)}`;
-  const pair = (baseline: string, candidate: string) => (
-    <>
-      <span class="muted">{baseline} →</span> {candidate}
-    </>
-  );
+  const pair = (baseline: string, candidate: string) =>
+    baseline === format.UNKNOWN ? (
+      <span class="muted">unknown</span>
+    ) : (
+      <>
+        <span class="muted">{baseline} →</span> {candidate}
+      </>
+    );
 
   return (
     <section class="card" aria-label="Verdict">

@@ -46,7 +46,7 @@ export function Overview() {
               detail={
                 totals &&
                 (totals.subagents
-                  ? `${format.count(totals.subagents)} of them subagents`
+                  ? `with ${format.plural(totals.subagents, "subagent")}`
                   : format.plural(totals.models, "model"))
               }
               href={runs()}
@@ -83,7 +83,7 @@ export function Overview() {
             <Stat
               label="Tokens out"
               value={figure(format.compact(totals?.output_tokens))}
-              detail={totals && `in ${format.plural(totals.agent_steps, "agent step")}`}
+              detail={totals && format.plural(totals.agent_steps, "agent step")}
               href={runs({ sort: "output_tokens" })}
             />
             <Stat

@@ -17,7 +17,7 @@ const PAGE = 100;
 const LEAD = 70;
 
 const SYNTAX = [
-  ["permission denied", "Text in any case, in messages, reasoning, tool arguments and tool output"],
+  ["permission denied", "Text in any case, in messages, reasoning, tool calls and output"],
   ['timeout AND NOT "retrying"', "AND, OR, NOT and parentheses combine terms within a step"],
   ["#user(refactor)", "One field: #user, #assistant, #system, #reasoning or #model"],
   ["#tool(bash) AND #result(Traceback)", "A tool by name, its #args or its #result"],

@@ -1,4 +1,4 @@
-import { ChevronDown, ChevronUp } from "lucide-preact";
+import { ChevronLeft, ChevronRight } from "lucide-preact";
 import { useLayoutEffect } from "preact/hooks";
 import { usePages } from "../api/hooks";
 import type { RunRef } from "../api/types";
@@ -47,8 +47,8 @@ function Arrows({ run, params, index }: Place & { run: RunRef }) {
       <span class="muted figure">
         Run {count(index + 1)} of {count(pages.data?.total)}
       </span>
-      <IconButton icon={ChevronUp} label="Previous run" disabled={!runAt(index - 1)} onClick={() => go(-1)} />
-      <IconButton icon={ChevronDown} label="Next run" disabled={!runAt(index + 1)} onClick={() => go(1)} />
+      <IconButton icon={ChevronLeft} label="Previous run" disabled={!runAt(index - 1)} onClick={() => go(-1)} />
+      <IconButton icon={ChevronRight} label="Next run" disabled={!runAt(index + 1)} onClick={() => go(1)} />
     </div>
   );
 }

@@ -5,7 +5,7 @@ import type { Run } from "../api/types";
 import * as format from "../lib/format";
 import { runHref } from "../lib/router";
 import { clean, runTitle } from "../lib/text";
-import { Figure, Name, Reward, When } from "../ui/Figures";
+import { Figure, Name, Reward, Title, When } from "../ui/Figures";
 import type { Column } from "../ui/Table";
 
 /** A run at its place in the tree of subagents. */
@@ -16,13 +16,13 @@ export interface Line {
   toggle(): void;
 }
 
-function Title({ run, depth, open, toggle }: Line) {
+function RunCell({ run, depth, open, toggle }: Line) {
   const title = runTitle(run);
   return (
     <span class="run-title" style={{ paddingLeft: `${Math.max(0, depth - 1) * 16}px` }}>
       {depth > 0 && <CornerDownRight size={13} class="faint" />}
-      <a class="row-link ellipsis" href={runHref(run)} title={`${title}\n${clean(run.file)}`}>
-        {title}
+      <a class="row-link" href={runHref(run)} aria-label={title} title={`${title}\n${clean(run.file)}`}>
+        <Title text={title} />
       </a>
       {run.is_continuation && <span class="badge">continued</span>}
       {run.is_subagent && depth === 0 && <span class="badge">subagent</span>}
@@ -59,14 +59,14 @@ function text(title: string, width: string, show: (run: Run) => string | null | 
 }
 
 const COLUMNS: RunColumn[] = [
-  { title: "Run", sort: "title", width: "minmax(136px, 4fr)", cell: (line) => <Title {...line} /> },
+  { title: "Run", sort: "title", width: "minmax(120px, 4fr)", cell: (line) => <RunCell {...line} /> },
   {
     ...text("Project", "90px, 1fr", (run) => run.project?.split(/[/\\]/).findLast(Boolean)),
     ifAny: "project",
     needs: 1100,
   },
-  { ...text("Agent", "96px, 0.9fr", (run) => run.agent_name), sort: "agent_name" },
-  { ...text("Model", "116px, 1.3fr", (run) => run.model), sort: "model" },
+  { ...text("Agent", "112px, 0.9fr", (run) => run.agent_name), sort: "agent_name", needs: 960 },
+  { ...text("Model", "132px, 1.3fr", (run) => run.model), sort: "model" },
   {
     title: "Reward",
     sort: "reward",
@@ -104,7 +104,5 @@ export function useColumns(width: number, sort: string, runs: Run[] = []): RunCo
   if (facets?.error.length) used.add("error");
   if (facets?.task.length) used.add("reward");
   for (const { ifAny } of COLUMNS) if (ifAny && runs.some((run) => run[ifAny] !== null)) used.add(ifAny);
-  const oneAgent = (facets?.agent.length ?? new Set(runs.map((run) => run.agent_name)).size) < 2;
-  const fits = (c: RunColumn) => width >= (c.sort === "agent_name" && oneAgent ? 960 : (c.needs ?? 0));
-  return COLUMNS.filter((c) => c.sort === sort || (fits(c) && (!c.ifAny || used.has(c.ifAny))));
+  return COLUMNS.filter((c) => c.sort === sort || ((c.needs ?? 0) <= width && (!c.ifAny || used.has(c.ifAny))));
 }

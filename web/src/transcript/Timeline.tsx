@@ -18,7 +18,8 @@ export function durations(steps: TimelineStep[]): (number | null)[] {
 
 const LANE = 22;
 const GAP = 5;
-const STRIP = 5;
+const STRIP = 4;
+const THICKEST = 26;
 
 /** A path of bars, each standing for the largest of the steps that share its pixels. */
 function bars(values: (number | null)[], width: number, bottom: number, height: number, most: number): string {
@@ -29,10 +30,10 @@ function bars(values: (number | null)[], width: number, bottom: number, height: 
     const slot = Math.floor((i * slots) / values.length);
     peaks[slot] = Math.max(peaks[slot] ?? 0, value ?? 0);
   });
-  const thickness = pitch - Math.min(3, Math.max(1, pitch / 6));
+  const thickness = Math.min(pitch - Math.min(3, Math.max(1, pitch / 6)), height === STRIP ? pitch : THICKEST);
   const bar = (peak: number, slot: number) => {
     const tall = Math.max(1.5, (peak / most) * height);
-    return peak > 0 ? `M${slot * pitch} ${bottom}v${-tall}h${thickness}v${tall}z` : "";
+    return peak > 0 ? `M${slot * pitch + (pitch - thickness) / 2} ${bottom}v${-tall}h${thickness}v${tall}z` : "";
   };
   return peaks.map(bar).join("");
 }

@@ -1,6 +1,6 @@
 import { ChevronRight } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { useContext } from "preact/hooks";
+import { useContext, useMemo } from "preact/hooks";
 import type { Call, Text } from "../api/types";
 import * as format from "../lib/format";
 import { clean, label, parseStructure } from "../lib/text";
@@ -32,6 +32,16 @@ export function Output(props: { of: Text; step: number; field: Field; call?: num
   );
 }
 
+/** The call's command, path or query; failing that, its arguments' values with the longest text first. */
+function summarize({ arguments: given, summary }: Call): string {
+  const fields = summary.startsWith("{") ? parseStructure(given?.text ?? "") : undefined;
+  if (!fields) return summary;
+  const texts = Object.values(fields).filter((value) => typeof value === "string" && value.trim());
+  const pairs = Object.entries(fields).map(([name, value]) => `${name}: ${JSON.stringify(value)}`);
+  const parts: string[] = texts.length > 0 ? texts.sort((a, b) => b.length - a.length) : pairs;
+  return parts.join(" · ").slice(0, 200);
+}
+
 /** Whether the call's line already shows its one short argument. */
 function saysAll({ arguments: given, summary }: Call): boolean {
   const values = Object.values(parseStructure(given?.text ?? "") ?? {});
@@ -51,7 +61,7 @@ export function ToolCall({ step, call }: { step: number; call: Call }) {
           {label(call.function_name, "tool")}
         </b>
         <span class={open && !given ? "mono grow whole" : "mono grow ellipsis"} data-text>
-          {clean(call.summary)}
+          {useMemo(() => clean(summarize(call)), [call])}
         </span>
         {call.is_error && <span class="badge bad">{call.exit_code ? `exit ${call.exit_code}` : "error"}</span>}
         {call.duration != null && <span class="muted figure">{format.duration(call.duration)}</span>}

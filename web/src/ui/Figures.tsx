@@ -13,6 +13,20 @@ export function Name({ text, class: name = "" }: { text: string | null | undefin
   );
 }
 
+const TAIL = 14;
+
+/** A title. Long names of tasks share their start, so one with no spaces is cut in the middle. */
+export function Title({ text }: { text: string }) {
+  const shown = clean(text);
+  if (!/^[!-~]{30,}$/.test(shown)) return <span class="ellipsis">{shown}</span>;
+  return (
+    <>
+      <span class="ellipsis">{shown.slice(0, -TAIL)}</span>
+      <span>{shown.slice(-TAIL)}</span>
+    </>
+  );
+}
+
 /** A path that gives up its folders before its last name. */
 export function Path({ path }: { path: string }) {
   const shown = clean(path);
