@@ -82,7 +82,7 @@ func (r *reporter) printComparison(c report.Comparison) error {
 			map[string]string{"regressed": "Regressed", "improved": "Improved", "inconclusive": "Could be noise"}[c.Verdict],
 			signed(*c.MeanDifference), interval(c.CI95, signed), *c.PValue, *c.Test)
 	}
-	if _, err := fmt.Fprintf(r.stdout, "%s\n%s: %d improved, %d regressed, %d unchanged. Apart: %d unscored, %d only in the baseline, %d only in the candidate.\n",
+	if _, err := fmt.Fprintf(r.stdout, "%s\n%s: %d improved, %d regressed, %d unchanged.\nLeft out: %d unscored, %d only in the baseline, %d only in the candidate.\n\n",
 		verdict, plural(c.PairedTasks, "paired task"), c.Improved, c.Regressed, c.Unchanged, c.UnscoredTasks, c.OnlyBaseline, c.OnlyCandidate); err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (r *reporter) printComparison(c report.Comparison) error {
 		return err
 	}
 
-	tasks := sheet{header: []string{"task", "status", "baseline", "candidate", "change"}, labels: 2}
+	tasks := sheet{header: []string{"task", "status", "baseline (scored)", "candidate (scored)", "change"}, labels: 2}
 	for _, t := range c.Tasks {
 		if t.Status != "unchanged" {
 			tasks.add(t.Task, strings.ReplaceAll(t.Status, "_", " "), outcome(t.Baseline), outcome(t.Candidate), figure(t.Difference, signed))
@@ -119,6 +119,9 @@ func (r *reporter) printComparison(c report.Comparison) error {
 		tasks.rows = tasks.rows[:shownTasks]
 		defer r.notef("%s not shown; --format jsonl has them all", plural(more, "more task"))
 	}
+	if _, err := fmt.Fprintln(r.stdout); err != nil {
+		return err
+	}
 	return r.printSheet(tasks)
 }
 
@@ -126,7 +129,7 @@ func outcome(o *report.Outcome) string {
 	if o == nil {
 		return "not tried"
 	}
-	return fmt.Sprintf("%s (%d of %d scored)", figure(o.MeanReward, decimal), o.Scored, o.Trials)
+	return fmt.Sprintf("%s (%d of %d)", figure(o.MeanReward, decimal), o.Scored, o.Trials)
 }
 
 func (r *reporter) printAlignment(a report.Alignment) error {
@@ -140,7 +143,7 @@ func (r *reporter) printAlignment(a report.Alignment) error {
 	if a.FirstDifference != nil {
 		ending = "They part at the call marked →, after " + plural(*a.FirstDifference, "call") + " in common."
 	}
-	if _, err := fmt.Fprintf(r.stdout, "baseline:  %s\ncandidate: %s\n%s\n", attempt(a.Baseline), attempt(a.Candidate), ending); err != nil {
+	if _, err := fmt.Fprintf(r.stdout, "baseline:  %s\ncandidate: %s\n%s\n\n", attempt(a.Baseline), attempt(a.Candidate), ending); err != nil {
 		return err
 	}
 	t := sheet{header: []string{"", "baseline", "candidate"}, labels: 3}

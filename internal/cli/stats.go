@@ -131,7 +131,7 @@ func (a *app) usageCommand() *cobra.Command {
 		if repeats {
 			return runReport(cmd.Context(), r, report.Repeats(scope, o.Days, o.Limit), func(s report.Summary) error {
 				return printSummary(r, s, s, func() sheet {
-					return sheetOf(s.Rows, "document_id", "response_id", "model_name", "billed_document_id", "billed_step_id")
+					return sheetOf(s.Rows, "document_id", "timestamp", "response_id", "model_name", "billed_document_id", "billed_step_id")
 				})
 			})
 		}

@@ -18,8 +18,8 @@ var headings = map[string]string{
 	"declared_trajectories": "runs", "observed_steps": "steps", "total_duration_ms": "total ms",
 	"duration_p50_ms": "p50 ms", "duration_p95_ms": "p95 ms", "latency_p50_ms": "latency p50 ms", "latency_p95_ms": "latency p95 ms",
 	"input_tokens": "input", "output_tokens": "output", "cached_tokens": "cache read", "cache_write_tokens": "cache write",
-	"cost_usd": "recorded cost", "estimated_cost_usd": "estimated cost", "_file_": "file",
-	"ci95": "95% interval", "mean_reward_all": "over all", "uniform_tasks": "uniform",
+	"cost_usd": "recorded cost", "estimated_cost_usd": "estimated cost", "_file_": "file", "step_id": "step",
+	"ci95": "95% interval", "mean_reward_all": "mean of all",
 }
 
 func formatOf(column string) func(float64) string {
@@ -93,7 +93,7 @@ func usageSheet(u report.UsageReport) sheet {
 
 // rewardSheet gives each pass@k a column, and says if it is over fewer than all tasks.
 func rewardSheet(t report.Table) sheet {
-	s := sheetOf(t, "task_name", "task_id", "ci95_all", "pass_at_k", "pass_at_k_tasks")
+	s := sheetOf(t, "task_name", "task_id", "ci95_all", "pass_at_k", "pass_at_k_tasks", "uniform_tasks")
 	names := t.Names()
 	rates, counts := make([]map[int]*float64, len(t.Rows)), make([]map[int]int, len(t.Rows))
 	ks := map[int]*float64{}
@@ -108,10 +108,14 @@ func rewardSheet(t report.Table) sheet {
 		for i, row := range t.Rows {
 			text := figure(rates[i][k], decimal)
 			if n := counts[i][k]; n > 0 && strconv.Itoa(n) != string(row[slices.Index(names, "tasks")]) {
-				text += " (" + plural(n, "task") + ")"
+				text += " (n=" + strconv.Itoa(n) + ")"
 			}
 			s.rows[i] = append(s.rows[i], text)
 		}
+	}
+	s.header = append(s.header, "uniform tasks")
+	for i, row := range t.Rows {
+		s.rows[i] = append(s.rows[i], cell(row[slices.Index(names, "uniform_tasks")], whole))
 	}
 	return s
 }

@@ -5,76 +5,74 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
 )
 
-// TextTable is Table for a report's rounded figures. Its first labels columns
-// are text. The others align right, wrap their headings, and are never clipped:
-// those that do not fit width go on in a further table, with the labels again.
+// gap lies between the columns of a TextTable.
+const gap = "  "
+
+// TextTable writes a report's rounded figures for a person, without borders so
+// that many fit. Its first labels columns are text, and may be clipped. The
+// others align right, wrap their headings, and are never clipped: those that do
+// not fit width go on in a further table, with the labels again.
 func TextTable(w io.Writer, header []string, labels int, rows [][]string, width int) error {
-	p := page{header: header, numeric: make([]bool, len(header))}
-	widths := make([]int, len(header))
-	for _, row := range rows {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = InertLine(cell)
-			widths[i] = max(widths[i], text.StringWidth(cells[i]))
-		}
-		p.cells = append(p.cells, cells)
-	}
-	if labels == len(header) {
-		_, err := io.WriteString(w, p.render(width))
-		return err
-	}
+	widths, cells := make([]int, len(header)), make([][]string, len(rows))
 	for i, heading := range header {
 		for word := range strings.FieldsSeq(heading) {
 			widths[i] = max(widths[i], text.StringWidth(word))
 		}
+		for n, row := range rows {
+			cells[n] = append(cells[n], InertLine(row[i]))
+			widths[i] = max(widths[i], text.StringWidth(cells[n][i]))
+		}
 	}
-	span := func(widths []int) (total int) {
-		for _, w := range widths {
-			total += w + padding
+	span := func(from, to int) (total int) {
+		for _, w := range widths[from:to] {
+			total += w + len(gap)
 		}
 		return total
 	}
-	for width > 0 && span(widths) >= width && span(widths[:labels]) > width*2/3 && slices.Max(widths[:labels]) > minColumn {
+	tooWide := func(from, to int) bool { return width > 0 && span(0, labels)+span(from, to)-len(gap) > width }
+	for labels > 0 && tooWide(labels, len(header)) && span(0, labels) > width/2 && slices.Max(widths[:labels]) > 2*minColumn {
 		widths[slices.Index(widths, slices.Max(widths[:labels]))]--
 	}
-	for from := labels; from < len(header); {
-		to := from + 1
-		for to < len(header) && (width == 0 || span(widths[:labels])+span(widths[from:to+1]) < width) {
+	lines := append(headings(header, widths), cells...)
+	var out strings.Builder
+	for from, to := labels, labels; ; from = to {
+		for to < len(header) && (to == from || !tooWide(from, to+1)) {
 			to++
 		}
-		if _, err := io.WriteString(w, p.renderFigures(widths, labels, from, to)); err != nil {
-			return err
-		}
-		from = to
-	}
-	return nil
-}
-
-// renderFigures draws the labels and the columns from one index up to another.
-func (p *page) renderFigures(widths []int, labels, from, to int) string {
-	pick := func(cells []string, fit func(string, int) string) (row table.Row) {
-		for i, cell := range cells {
-			if i < labels || from <= i && i < to {
-				row = append(row, fit(cell, widths[i]))
+		for _, line := range lines {
+			var shown []string
+			for i, cell := range line {
+				if i < labels {
+					shown = append(shown, text.Pad(clip(cell, widths[i]), widths[i], ' '))
+				} else if from <= i && i < to {
+					shown = append(shown, strings.Repeat(" ", widths[i]-text.StringWidth(cell))+cell)
+				}
+			}
+			if joined := strings.TrimRight(strings.Join(shown, gap), " "); joined != "" {
+				out.WriteString(joined + "\n")
 			}
 		}
-		return row
+		if to == len(header) {
+			_, err := io.WriteString(w, out.String())
+			return err
+		}
+		out.WriteString("\n")
 	}
-	t := table.NewWriter()
-	t.SetStyle(table.StyleLight)
-	t.Style().Format.Header = text.FormatDefault
-	t.AppendHeader(pick(p.header, text.WrapSoft))
-	for _, cells := range p.cells {
-		t.AppendRow(pick(cells, clip))
+}
+
+// headings wraps each heading to its width, and ends them all on a rule.
+func headings(header []string, widths []int) (lines [][]string) {
+	for i, heading := range header {
+		wrapped := append(strings.Split(text.WrapSoft(heading, max(widths[i], 1)), "\n"), strings.Repeat("─", widths[i]))
+		for len(lines) < len(wrapped) {
+			lines = slices.Insert(lines, 0, make([]string, len(header)))
+		}
+		for n, part := range wrapped {
+			lines[len(lines)-len(wrapped)+n][i] = strings.TrimSpace(part)
+		}
 	}
-	var configs []table.ColumnConfig
-	for i := range to - from {
-		configs = append(configs, table.ColumnConfig{Number: labels + i + 1, Align: text.AlignRight, AlignHeader: text.AlignRight})
-	}
-	t.SetColumnConfigs(configs)
-	return t.Render() + "\n"
+	return lines
 }

@@ -67,6 +67,8 @@ type attemptRow struct {
 type digestedCall struct {
 	Call
 	Digest string `json:"digest"`
+	// Arguments is the start of what Digest is made from.
+	Arguments string `json:"arguments"`
 }
 
 // Align lines up a run from each side. picks are indexes into each side's
@@ -79,9 +81,10 @@ chosen AS (SELECT side, mount, _file_, document_id, task, trial_name, model, sco
 calls AS (` + p.perMount(`
 SELECT {mount} AS mount, _file_, document_id, list(struct_pack(step_id, call_index, function_name, is_error,
     summary := `+callSummary+`,
-    digest := md5(json_normalize(CASE WHEN len(json_keys(arguments)) > 1
-      THEN json_merge_patch(arguments, '{"description": null}') ELSE arguments END))) ORDER BY turn_ordinal, call_index) AS calls
-  FROM {tool_calls} SEMI JOIN (SELECT * FROM chosen WHERE mount = {mount}) USING (_file_, document_id)
+    digest := md5(normal), arguments := left(normal, 2000)) ORDER BY turn_ordinal, call_index) AS calls
+  FROM (SELECT *, json_normalize(CASE WHEN len(json_keys(arguments)) > 1
+      THEN json_merge_patch(arguments, '{"description": null}') ELSE arguments END) AS normal
+    FROM {tool_calls} SEMI JOIN (SELECT * FROM chosen WHERE mount = {mount}) USING (_file_, document_id))
   JOIN (SELECT _file_, document_id, step_id, turn_ordinal FROM {steps}) USING (_file_, document_id, step_id)
   WHERE NOT is_copied_context GROUP BY _file_, document_id`) + `)
 SELECT task, side, _file_ AS file, document_id, trial_name, model, score AS reward, error, calls
@@ -145,49 +148,4 @@ func extreme(rows []attemptRow, best bool) (index int) {
 		}
 	}
 	return index
-}
-
-// maxCells bounds the table of lineUp. Longer runs are paired by position.
-const maxCells = 16 << 20
-
-// likeness is 3 for the same call, 1 for the same tool, and otherwise 0.
-func likeness(a, b digestedCall) int32 {
-	switch {
-	case !sameText(a.FunctionName, b.FunctionName):
-		return 0
-	case a.Digest != b.Digest:
-		return 1
-	}
-	return 3
-}
-
-// lineUp pairs calls, in order, for the greatest likeness in all.
-func lineUp(a, b []digestedCall) []AlignedPair {
-	// best(i, j) is the greatest likeness of a[i:] and b[j:].
-	best := func(int, int) int32 { return 0 }
-	if width := len(b) + 1; (len(a)+1)*width <= maxCells {
-		cells := make([]int32, (len(a)+1)*width)
-		best = func(i, j int) int32 { return cells[i*width+j] }
-		for i := len(a) - 1; i >= 0; i-- {
-			for j := len(b) - 1; j >= 0; j-- {
-				cells[i*width+j] = max(best(i+1, j+1)+likeness(a[i], b[j]), best(i+1, j), best(i, j+1))
-			}
-		}
-	}
-	var pairs []AlignedPair
-	for i, j := 0, 0; i < len(a) || j < len(b); {
-		switch {
-		case i < len(a) && j < len(b) && best(i+1, j+1)+likeness(a[i], b[j]) >= best(i, j):
-			relation := [...]string{0: "tool_differs", 1: "arguments_differ", 3: "same"}[likeness(a[i], b[j])]
-			pairs = append(pairs, AlignedPair{relation, &a[i].Call, &b[j].Call})
-			i, j = i+1, j+1
-		case j == len(b) || i < len(a) && best(i+1, j) == best(i, j):
-			pairs = append(pairs, AlignedPair{"only_baseline", &a[i].Call, nil})
-			i++
-		default:
-			pairs = append(pairs, AlignedPair{"only_candidate", nil, &b[j].Call})
-			j++
-		}
-	}
-	return pairs
 }

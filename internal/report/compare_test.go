@@ -116,6 +116,13 @@ func TestAlign(t *testing.T) {
 	holds(t, ask(t, s, Align(twoFolders, "task", [2]int{0, 0})), `{"first_difference": 0, "calls": [{"relation": "only_candidate"}]}`)
 }
 
+func TestCallsThatReadAlikeShowWhereTheyDiffer(t *testing.T) {
+	edit := func(text string) []digestedCall {
+		return []digestedCall{{Call{Summary: "a.go"}, text, `{"file_path":"a.go","new":"` + text + `"}`}}
+	}
+	holds(t, lineUp(edit("été"), edit("étés")), `[{"baseline": {"summary": "a.go …\"new\":\"été\"}"}, "candidate": {"summary": "a.go …\"new\":\"étés\"}"}}]`)
+}
+
 func TestVeryLongRunsArePairedByPosition(t *testing.T) {
 	calls := slices.Repeat([]digestedCall{{Digest: "x"}}, 5001)
 	pairs := lineUp(calls, calls[1:])

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -21,7 +22,7 @@ const argumentsText = `CASE WHEN contains(arguments::VARCHAR, '\') THEN coalesce
 var fieldText = map[match.Field]string{
 	match.Message: "message", match.Reasoning: "reasoning_content", match.Observation: "observation",
 	match.Model: "model_name", match.Extra: "extra::VARCHAR",
-	match.Tool: "function_name", match.Arguments: argumentsText, match.Result: "result",
+	match.Tool: "function_name", match.Arguments: "arguments_text", match.Result: "result",
 }
 
 // The two tables that a step's text lies in.
@@ -34,8 +35,7 @@ const (
 // holds for the step's row or for one of its calls.
 type compiler struct {
 	scope Scope
-	// terms has each term's test for either table, or "".
-	terms [][2]string
+	terms []match.Expr
 	// previews has, for either table, the WHEN clauses that find a row's first hit.
 	previews [2][]string
 }
@@ -70,28 +70,34 @@ func (c *compiler) steps(e match.Expr) string {
 		}
 	})
 	return combine(match.BindCalls(e), func(leaf match.Expr) string {
-		c.terms = append(c.terms, c.term(leaf))
+		c.terms = append(c.terms, leaf)
 		return fmt.Sprintf("coalesce(bool_or(term%d), false)", len(c.terms))
 	})
 }
 
-func (c *compiler) term(leaf match.Expr) (tests [2]string) {
+// term tests a row of table, or is "" if leaf says nothing of that table.
+func (c *compiler) term(leaf match.Expr, table int, test func(match.Text, match.Field) string) string {
 	switch leaf := leaf.(type) {
 	case match.Text:
-		var parts [2][]string
+		var parts []string
 		for _, field := range leaf.Fields() {
-			parts[tableOf(field)] = append(parts[tableOf(field)], textTest(leaf, field))
+			if tableOf(field) == table {
+				parts = append(parts, test(leaf, field))
+			}
 		}
-		return [2]string{strings.Join(parts[onStep], " OR "), strings.Join(parts[onCall], " OR ")}
+		return strings.Join(parts, " OR ")
 	case match.SameCall:
-		tests[onCall] = combine(leaf.Expr, func(e match.Expr) string { return "coalesce(" + c.term(e)[onCall] + ", false)" })
+		if table == onCall {
+			return combine(leaf.Expr, func(e match.Expr) string { return "coalesce(" + c.term(e, table, test) + ", false)" })
+		}
 	case match.JSON:
-		tests[onStep] = jsonTest(leaf, match.StepColumns)
-		if leaf.Column != "" && !slices.Contains(match.StepColumns, leaf.Column) {
-			tests[onStep] = c.scope.sql("row({key}) IN (SELECT row({key}) FROM {runs} WHERE {test})", "{test}", tests[onStep])
+		if table == onStep && (leaf.Column == "" || slices.Contains(match.StepColumns, leaf.Column)) {
+			return jsonTest(leaf, match.StepColumns)
+		} else if table == onStep {
+			return c.scope.sql("row({key}) IN (SELECT row({key}) FROM {runs} WHERE {test})", "{test}", jsonTest(leaf, nil))
 		}
 	}
-	return tests
+	return ""
 }
 
 func tableOf(field match.Field) int {
@@ -103,18 +109,27 @@ func tableOf(field match.Field) int {
 
 func textTest(t match.Text, field match.Field) string {
 	test := regexpTest(fieldText[field], t.Pattern())
-	if field == match.Arguments && !t.Regex {
-		// Decoding is slow. Without a \u escape, the part of the text that needs no
-		// escape is in the JSON as it stands.
-		pieces := append(strings.FieldsFunc(t.Value, func(r rune) bool { return r < ' ' || strings.ContainsRune(`"\/`, r) }), "")
-		longest := slices.MaxFunc(pieces, func(a, b string) int { return len(a) - len(b) })
-		test = "CASE WHEN " + regexpTest("arguments::VARCHAR", match.Text{Value: longest}.Pattern()) +
-			` OR contains(arguments::VARCHAR, '\u') THEN ` + test + " END"
-	}
 	if sources := t.Sources(); sources != nil {
 		test = "source IN ('" + strings.Join(sources, "', '") + "') AND " + test
 	}
 	return test
+}
+
+// scanTest is textTest for the scan of every row, which comes before
+// arguments_text. Decoding all arguments is slow, and where they have no \u
+// escape, the part of a text that needs no escape is in their JSON as it stands.
+func scanTest(t match.Text, field match.Field) string {
+	if field != match.Arguments {
+		return textTest(t, field)
+	}
+	decoded := regexpTest(argumentsText, t.Pattern())
+	if t.Regex {
+		return decoded
+	}
+	pieces := append(strings.FieldsFunc(t.Value, func(r rune) bool { return r < ' ' || strings.ContainsRune(`"\/`, r) }), "")
+	longest := slices.MaxFunc(pieces, func(a, b string) int { return len(a) - len(b) })
+	return "CASE WHEN " + regexpTest("arguments::VARCHAR", match.Text{Value: longest}.Pattern()) +
+		` OR contains(arguments::VARCHAR, '\u') THEN ` + decoded + " END"
 }
 
 func regexpTest(text, pattern string) string {
@@ -127,35 +142,42 @@ func (c *compiler) addPreviews(t match.Text) {
 		return
 	}
 	for _, field := range t.Fields() {
+		text := fieldText[field]
+		found := "regexp_extract(" + text + ", " + query.Quote(t.Pattern()) + ")"
+		start := "instr(" + text + ", " + found + ") - 1"
+		if t.Regex { // what it found may also stand earlier, where it does not match
+			start = "length(regexp_replace(" + text + ", " + query.Quote("(?:"+t.Pattern()+")(?s:.*)") + ", ''))"
+		}
 		c.previews[tableOf(field)] = append(c.previews[tableOf(field)], fmt.Sprintf(
-			`WHEN %s THEN list_transform([%s], lambda text: {'rank': 0, 'field': '%s', 'text': text,
-        'start': length(regexp_replace(text, %s, '')), 'size': length(regexp_extract(text, %s))})[1]`,
-			textTest(t, field), fieldText[field], field, query.Quote("(?:"+t.Pattern()+")(?s:.*)"), query.Quote(t.Pattern())))
+			"WHEN %s THEN {'rank': 0, 'field': '%s', 'text': %s,\n        'start': %s, 'size': length(%s)}", textTest(t, field), field, text, start, found))
 	}
 }
 
 // candidates is a query for the rows that may belong to a matching step, each
 // with its terms and its first hit.
 func (c *compiler) candidates(q Search) string {
-	tables := [2]struct{ name, call, unmarked string }{
-		onStep: {"{steps}", "NULL::BIGINT AS call_index, NULL::VARCHAR AS function_name",
+	tables := [2]struct{ rows, call, unmarked string }{
+		onStep: {"{steps} WHERE {where}", "NULL::BIGINT AS call_index, NULL::VARCHAR AS function_name",
 			"{'rank': 2, 'field': 'message', 'text': message, 'start': 0, 'size': 0}"},
-		onCall: {"{tool_calls}", "call_index, function_name",
-			"{'rank': 1, 'field': 'arguments', 'text': coalesce(" + argumentsText + ", ''), 'start': 0, 'size': 0}"},
+		onCall: {"(SELECT *, " + argumentsText + " AS arguments_text\n    FROM {tool_calls} WHERE {where})", "call_index, function_name",
+			"{'rank': 1, 'field': 'arguments', 'text': coalesce(arguments_text, ''), 'start': 0, 'size': 0}"},
 	}
 	var parts []string
 	for i, table := range tables {
 		var columns string
 		var tests []string
+		all := i == onStep && holdsForNothing(q.Match)
 		for n, term := range c.terms {
-			if term[i] == "" {
-				columns += fmt.Sprintf("false AS term%d, ", n+1)
-				continue
+			value := c.term(term, i, textTest)
+			if value != "" {
+				tests = append(tests, "("+c.term(term, i, scanTest)+")")
 			}
-			columns += fmt.Sprintf("%s AS term%d,\n    ", term[i], n+1)
-			tests = append(tests, "("+term[i]+")")
+			if value != "" && len(c.terms) == 1 && !all {
+				value = "true" // or the row would not be here
+			}
+			columns += fmt.Sprintf("%s AS term%d,\n    ", cmp.Or(value, "false"), n+1)
 		}
-		if i == onStep && holdsForNothing(q.Match) {
+		if all {
 			tests = []string{"true"}
 		}
 		if tests == nil {
@@ -169,7 +191,7 @@ func (c *compiler) candidates(q Search) string {
 		if c.previews[i] != nil {
 			hit = "CASE " + strings.Join(c.previews[i], "\n      ") + "\n      ELSE " + hit + " END"
 		}
-		parts = append(parts, c.scope.sql("SELECT {key}, step_id, "+table.call+",\n    {columns}{hit} AS hit\n  FROM "+table.name+" WHERE {where}",
+		parts = append(parts, c.scope.sql("SELECT {key}, step_id, "+table.call+",\n    {columns}{hit} AS hit\n  FROM "+table.rows,
 			"{columns}", columns, "{hit}", hit, "{where}", where))
 	}
 	return strings.Join(parts, "\n  UNION ALL ")
