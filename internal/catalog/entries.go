@@ -35,7 +35,7 @@ func (e *Entry) describe(d *Dataset) {
 }
 
 // probeWidth is how many folders Entries probes at once.
-const probeWidth = 32
+const probeWidth = 64
 
 // Entries lists one level of m: folders, stores with their trusted counts,
 // candidate files and links. A mount that is itself a store or a file is the
