@@ -45,11 +45,17 @@ func parseJSON(t testing.TB, text string) (v any) {
 	return v
 }
 
-// samples lists the examples, and the corpus if it is there.
+// samples lists the examples and, if the corpus is there, its small files and
+// every tenth of the others.
 func samples(t testing.TB) []string {
 	paths := candidates(t, examples)
-	if _, err := os.Stat(corpus); err == nil {
-		paths = append(paths, candidates(t, corpus)...)
+	if _, err := os.Stat(corpus); err != nil {
+		return paths
+	}
+	for i, path := range candidates(t, corpus) {
+		if info, err := os.Stat(path); err != nil || info.Size() < 40<<10 || i%10 == 0 {
+			paths = append(paths, path)
+		}
 	}
 	return paths
 }

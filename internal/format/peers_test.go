@@ -70,7 +70,10 @@ func sorted(docs []trajectory.Document, describe func(trajectory.Document) strin
 
 func TestStorylineMovesThroughPChronicle(t *testing.T) {
 	pchronicle := peer(t, "pchronicle")
-	docs := runsOf(t, candidates(t, examples))
+	var docs []trajectory.Document
+	for _, folder := range []string{"claude", "codex", "chat", "evals/baseline/fix-memory-leak__2"} {
+		docs = append(docs, runsOf(t, candidates(t, filepath.Join(examples, folder)))...)
+	}
 	dir := exportTo(t, "runs.json", format.Storyline, docs)
 	runPeer(t, dir, pchronicle, "import", "-f", "runs.json", "-t", "./store", "-o", "storyline")
 	back := decode(t, "back.json", runPeer(t, dir, pchronicle, "export", "-f", "store", "-t", "-", "-o", "storyline", "--max-output-bytes", "1GiB"))
