@@ -88,8 +88,8 @@ func (b *Browser) Close() {
 }
 
 // View answers from the cache, and refreshes a stale folder behind the reply.
-// Only for a folder never observed does it wait, and at most ColdWait. A store
-// that fails is no error here: View.Err has it, beside what is known.
+// Only for a folder never observed, or a Refresh, does it wait, and at most
+// ColdWait. A store that fails is no error here: View.Err has it, beside what is known.
 func (b *Browser) View(ctx context.Context, m Mount, prefix string, page Page) (View, error) {
 	prefix, err := location.CleanPrefix(prefix)
 	if err != nil {
@@ -102,8 +102,8 @@ func (b *Browser) View(ctx context.Context, m Mount, prefix string, page Page) (
 	if store, ok := cache.storeAbove(m, prefix); ok {
 		return View{}, fault.Invalid.Errorf("%q lies inside the store %q, which has no folders to browse", prefix, cmp.Or(store, "."))
 	}
-	if _, err := b.resolver.Resolve(ctx, m, prefix, Cached); errors.Is(err, ErrUnobserved) {
-		if done := b.refresh(m, prefix); done != nil {
+	if _, err := b.resolver.Resolve(ctx, m, prefix, Cached); errors.Is(err, ErrUnobserved) || page.Refresh {
+		if done := b.refresh(m, prefix, page.Refresh); done != nil {
 			select {
 			case <-done:
 			case <-time.After(b.opts.ColdWait):
@@ -136,29 +136,32 @@ func (b *Browser) refreshStale(m Mount, prefix string, v View) bool {
 	if v.Kind == KindDataset {
 		return b.walkers[m.Name] != nil // a LIST says nothing new of a store; its probe is first in line
 	}
-	b.refresh(m, prefix)
+	b.refresh(m, prefix, false)
 	return b.isListing(m, prefix)
 }
 
 func (b *Browser) isListing(m Mount, prefix string) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	done, ok := b.lists[cacheKey(m, prefix)]
+	return isRunning(b.lists[cacheKey(m, prefix)])
+}
+
+func isRunning(done chan struct{}) bool {
 	select {
 	case <-done:
 		return false
 	default:
-		return ok
+		return done != nil
 	}
 }
 
-// refresh starts a shallow LIST of prefix unless one is running or has just
-// failed. It returns nil if there is none to wait for.
-func (b *Browser) refresh(m Mount, prefix string) <-chan struct{} {
+// refresh starts a shallow LIST of prefix unless one is running or, without
+// insist, has just failed. It returns nil if there is none to wait for.
+func (b *Browser) refresh(m Mount, prefix string, insist bool) <-chan struct{} {
 	key := cacheKey(m, prefix)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if done, ok := b.lists[key]; ok || len(b.lists) >= maxForegroundLists || b.foreground.Err() != nil {
+	if done, ok := b.lists[key]; ok && (!insist || isRunning(done)) || len(b.lists) >= maxForegroundLists || b.foreground.Err() != nil {
 		return done
 	}
 	done := make(chan struct{})
@@ -166,7 +169,9 @@ func (b *Browser) refresh(m Mount, prefix string) <-chan struct{} {
 	forget := func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		delete(b.lists, key)
+		if b.lists[key] == done {
+			delete(b.lists, key)
+		}
 	}
 	b.wg.Go(func() {
 		err := b.list(m, prefix)

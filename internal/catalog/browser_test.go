@@ -133,6 +133,19 @@ func TestFailedRefreshKeepsTheViewAndPausesBeforeTheNext(t *testing.T) {
 	})
 }
 
+func TestRefreshSkipsThePauseAfterAFailure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBucket("x.json")
+		b.fail()
+		f := browse(t, b.mount(t), inMemory(), noWalk)
+		equal(t, "error", f.view("").Err, errDown)
+		b.hook(nil)
+		if v, err := f.View(t.Context(), f.mount, "", Page{Refresh: true}); err != nil || v.Err != nil || childNames(v) != "x.json" {
+			t.Errorf("got %+v, %v", v, err)
+		}
+	})
+}
+
 func TestHugeFolderShowsItsFirstNamesAndStaysPartial(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBucket(numbered("f%04d.json", 5500)...)

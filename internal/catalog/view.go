@@ -48,6 +48,8 @@ type Page struct {
 	// and no position, so a refresh between pages repeats and skips nothing.
 	Cursor string
 	Limit  int
+	// Refresh lists the folder again, however lately that was done or failed.
+	Refresh bool
 }
 
 func cursorAfter(c Child) string {

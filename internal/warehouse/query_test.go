@@ -185,7 +185,7 @@ func TestPrefixCannotLeaveItsMount(t *testing.T) {
 		t.Skip(err)
 	}
 	ts := newTestServer(t, dir)
-	for _, prefix := range []string{"..", "in/../..", "%2e%2e%2f", "door", "door/deep", "in%00"} {
+	for _, prefix := range []string{"..", "in/../..", "%2e%2e%2f", "door", "door/deep", "in%00", "in%zz", "in;x"} {
 		wantError(t, ts.do(t, "POST", "/api/query?prefix="+prefix, sqlBody(sessionsSQL)), 400, "invalid", "")
 		wantError(t, ts.do(t, "GET", "/api/explorer/tree?prefix="+prefix, ""), 400, "invalid", "")
 	}

@@ -1,7 +1,9 @@
 package warehouse
 
 import (
+	"cmp"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -55,7 +57,11 @@ func (s *Server) tree(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	view, err := s.browser.View(r.Context(), m, prefix, catalog.Page{Cursor: params.Get("cursor"), Limit: limit})
+	refresh, err := strconv.ParseBool(cmp.Or(params.Get("refresh"), "false"))
+	if err != nil {
+		return nil, fault.Invalid.Errorf("refresh must be true or false, not %q", params.Get("refresh"))
+	}
+	view, err := s.browser.View(r.Context(), m, prefix, catalog.Page{Cursor: params.Get("cursor"), Limit: limit, Refresh: refresh})
 	if err != nil {
 		return nil, err
 	}

@@ -42,6 +42,18 @@ func TestTreeIsPaged(t *testing.T) {
 	wantError(t, ts.do(t, "GET", "/api/explorer/tree?prefix=nowhere", ""), 404, "not_found", "nowhere")
 }
 
+func TestTreeRefreshListsAgainAndBuildsNoSnapshot(t *testing.T) {
+	dir := runsAt(t, "a.json")
+	ts, _ := serveHooked(t, dir)
+	var tree treeReply
+	ts.get(t, "/api/explorer/tree", &tree)
+	writeRun(t, dir, "b.json", "b")
+	ts.get(t, "/api/explorer/tree?refresh=true", &tree)
+	equal(t, "children", tree.Total, 2)
+	equal(t, "snapshot", ts.state(t).State, "idle")
+	wantError(t, ts.do(t, "GET", "/api/explorer/tree?refresh=maybe", ""), 400, "invalid", "refresh")
+}
+
 func TestMountsAreListedWithTheirCounts(t *testing.T) {
 	ts := serveMounts(t, []catalog.Mount{mountOf(t, "one", runsAt(t, "a/x.json")), mountOf(t, "two", runsAt(t, "y.json", "z.json"))})
 	var top treeReply
