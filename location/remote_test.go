@@ -89,6 +89,9 @@ func testLiteralKeys(t *testing.T, r rig) {
 	for _, rel := range []string{"a", "a/b", "a//b", "a/../b", "/c/d"} {
 		put(t, r.direct, rel, rel)
 	}
+	if root := must(r.direct.At("root/a").Root(t.Context())); root.Kind != location.Folder {
+		t.Error("an object hides the folder of its name")
+	}
 	all := must(walk(t.Context(), r.direct, location.WalkOptions{}))
 	wantNames(t, names(r.direct, all), "a", "a/", "a/b", "a//b", "a/../", "a/../b", "/c/", "/c/d")
 	for _, obj := range all {

@@ -10,7 +10,8 @@ import (
 
 // Root tells whether l is a File or a Folder. A missing path or bucket, or a
 // prefix with no object under it, is ErrNotFound. Unlike Stat it works with
-// credentials that reach only the prefix, or only the one object.
+// credentials that reach only the prefix, or only the one object. A key with
+// objects under it is a Folder even if it is an object too, as markers are.
 func (l *Location) Root(ctx context.Context) (Object, error) {
 	r, ok := l.Bucket.(*remote)
 	if !ok {
@@ -20,15 +21,9 @@ func (l *Location) Root(ctx context.Context) (Object, error) {
 		}
 		return l.Follow(ctx, obj)
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	listed := make(chan error, 1)
 	go func() { listed <- r.holdsAny(ctx, l.Key) }()
 	obj, statErr := r.Stat(ctx, l.Key)
-	// Some tools mark a folder with an empty object of the same name.
-	if statErr == nil && obj.Size > 0 {
-		return obj, nil
-	}
 	switch listErr := <-listed; {
 	case listErr == nil:
 		return Object{Key: l.Key, Kind: Folder}, nil

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
@@ -106,9 +107,11 @@ func newClient(ctx context.Context, cfg driver.Config) (*container.Client, error
 		return nil, errNoCredentials
 	}
 	tokens := &tokens{chain: chain}
-	if _, err := tokens.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{"https://storage.azure.com/.default"}}); err != nil {
+	first, err := tokens.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{"https://storage.azure.com/.default"}})
+	if err != nil {
 		return nil, err
 	}
+	tokens.unused.Store(&first)
 	return container.NewClient(address, tokens, opts)
 }
 
@@ -116,9 +119,17 @@ var errNoCredentials = &driver.Error{Reason: driver.Denied, Text: "no Azure cred
 	"set AZURE_STORAGE_KEY or AZURE_STORAGE_SAS_TOKEN, or use --anonymous for a public container"}
 
 // tokens rewords the failures of the SDK's chain, which quote whole replies.
-type tokens struct{ chain azcore.TokenCredential }
+type tokens struct {
+	chain azcore.TokenCredential
+	// unused is the token that proved the chain. The client takes it over,
+	// since another can cost a run of the az command.
+	unused atomic.Pointer[azcore.AccessToken]
+}
 
 func (t *tokens) GetToken(ctx context.Context, opts policy.TokenRequestOptions) (azcore.AccessToken, error) {
+	if first := t.unused.Swap(nil); first != nil {
+		return *first, nil
+	}
 	token, err := t.chain.GetToken(ctx, opts)
 	if err != nil {
 		return token, errNoCredentials
