@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/text"
@@ -99,10 +100,22 @@ Text matches as a substring, in any case. Terms combine with AND, OR, NOT and pa
 		}
 		return runReport(cmd.Context(), r, report.Find(scope, search), func(found report.Matches) error {
 			answer.Matches = found
+			r.noteRecords()
 			return r.printMatches(answer)
 		})
 	}
 	return cmd
+}
+
+// noteRecords names the stores that hold records, which have no steps to search.
+func (r *reporter) noteRecords() {
+	for _, m := range r.snapshot.Mounts {
+		for _, source := range m.Sources {
+			if source.Store != nil && slices.Contains(source.Store.Tables(), "records") {
+				r.notef("did not search the Compact JSONL store %s; query its table records", oneLine(source.File))
+			}
+		}
+	}
 }
 
 func (r *reporter) printMatches(answer findAnswer) error {
@@ -115,6 +128,9 @@ func (r *reporter) printMatches(answer findAnswer) error {
 		defer r.notef("there are more than %d matches; raise --max-results", len(matches))
 	case len(matches) == 0:
 		r.notef("nothing matches %s", cmp.Or(answer.Query.Expression, "those ids"))
+		if strings.Contains(answer.Query.Expression, "#tool(") {
+			r.notef("#tool takes a whole name, with * for any text; `chronicle stats tools` lists the names")
+		}
 	}
 	if r.format() != formatTable {
 		return printRecords(r.stdout, r.format(), matches)

@@ -13,6 +13,7 @@ import (
 	"chronicle/internal/output"
 	"chronicle/internal/query"
 	"chronicle/internal/report"
+	"chronicle/internal/snapshot"
 )
 
 // reporter is what find, stats and compare share.
@@ -25,7 +26,9 @@ type reporter struct {
 	policy  func() query.Policy
 
 	mounted []catalog.Mount
-	stamp   stamp
+	// snapshot and stamp are set once a report has run.
+	snapshot *snapshot.Snapshot
+	stamp    stamp
 }
 
 // newReporter adds the shared flags to cmd, after the command's own. piped is the
@@ -88,7 +91,8 @@ func runReport[T any](ctx context.Context, r *reporter, question report.Report[T
 		r.printNotes(notes)
 		return pointAt(question.SQL, err)
 	}
-	r.stamp = stamp{r.mounted[0].Location.URI(), nil, session.Snapshot().ID(), session.Snapshot().CreatedAt, notes.Incomplete()}
+	r.snapshot = session.Snapshot()
+	r.stamp = stamp{r.mounted[0].Location.URI(), nil, r.snapshot.ID(), r.snapshot.CreatedAt, notes.Incomplete()}
 	if len(r.mounted) > 1 {
 		r.stamp.Datasets = map[string]string{}
 		for _, m := range r.mounted {

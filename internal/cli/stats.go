@@ -156,7 +156,7 @@ func (r *reporter) printUsage(u report.UsageReport) error {
 			plural(left.Calls, "call"), whole(float64(left.InputTokens)), whole(float64(left.OutputTokens)))
 	}
 	if len(u.UnpricedModels) > 0 {
-		r.notef("the estimated cost leaves out calls with no price or no token counts: %s; --prices FILE adds prices",
+		r.notef("the estimated cost leaves out calls to %s; --prices FILE adds prices",
 			output.InertLine(strings.Join(u.UnpricedModels, ", ")))
 	}
 	return nil

@@ -37,6 +37,10 @@ func TextTable(w io.Writer, header []string, labels int, rows [][]string, width 
 		widths[slices.Index(widths, slices.Max(widths[:labels]))]--
 	}
 	lines := append(headings(header, widths), cells...)
+	shorten := clipMiddle
+	if labels == len(header) { // text to read, and not the names of rows
+		shorten = clip
+	}
 	var out strings.Builder
 	for from, to := labels, labels; ; from = to {
 		for to < len(header) && (to == from || !tooWide(from, to+1)) {
@@ -46,7 +50,7 @@ func TextTable(w io.Writer, header []string, labels int, rows [][]string, width 
 			var shown []string
 			for i, cell := range line {
 				if i < labels {
-					shown = append(shown, text.Pad(clip(cell, widths[i]), widths[i], ' '))
+					shown = append(shown, text.Pad(shorten(cell, widths[i]), widths[i], ' '))
 				} else if from <= i && i < to {
 					shown = append(shown, strings.Repeat(" ", widths[i]-text.StringWidth(cell))+cell)
 				}
@@ -61,6 +65,19 @@ func TextTable(w io.Writer, header []string, labels int, rows [][]string, width 
 		}
 		out.WriteString("\n")
 	}
+}
+
+// clipMiddle keeps both ends of a name, since paths and ids may differ at either.
+func clipMiddle(cell string, width int) string {
+	if text.StringWidth(cell) <= width {
+		return cell
+	}
+	head, runes := clip(cell, width/2), []rune(cell)
+	from := len(runes)
+	for room := width - text.StringWidth(head); room >= text.RuneWidth(runes[from-1]); from-- {
+		room -= text.RuneWidth(runes[from-1])
+	}
+	return head + string(runes[from:])
 }
 
 // headings wraps each heading to its width, and ends them all on a rule.

@@ -5,6 +5,12 @@ import (
 	"testing"
 )
 
+func TestLongNamesKeepBothEnds(t *testing.T) {
+	if got := clipMiddle("jobs/2026-09-14/模型/run-17", 15); got != "jobs/2…/run-17" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestTextTableGoesOnWhereItDoesNotFit(t *testing.T) {
 	var out strings.Builder
 	rows := [][]string{{"搜索", "1,234,567", "0.5"}, {"a\x1b[2J", "8", "unknown"}}

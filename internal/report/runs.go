@@ -14,7 +14,8 @@ import (
 //
 // Session ids repeat across files, so the parent is the nearest run with the id:
 // in the same file, else in the closest folder above, else the only one there
-// is. A parent is a main run or comes before its child, so there are no cycles.
+// is. Two main runs in one place are no answer. A parent is a main run or comes
+// before its child, so there are no cycles.
 const familySQL = `
 placed AS (
   SELECT _file_, document_id, session_id, parent_session_id,
@@ -25,7 +26,8 @@ placed AS (
 elders AS (SELECT * FROM placed WHERE NOT is_child OR parent_session_id IS DISTINCT FROM session_id),
 homes AS (
   SELECT session_id, place, min(precedence) AS parent
-  FROM (SELECT session_id, precedence, unnest([place, regexp_replace(place, '[^/]*$', '')]) AS place FROM elders) GROUP BY ALL
+  FROM (SELECT session_id, is_child, precedence, unnest([place, regexp_replace(place, '[^/]*$', '')]) AS place FROM elders)
+  GROUP BY ALL HAVING count(*) FILTER (NOT is_child) < 2
   UNION ALL SELECT session_id, '/', min(precedence) FROM elders GROUP BY session_id HAVING count(*) = 1),
 family AS (
   SELECT _file_, document_id, arg_min(parent, distance)[3] AS parent_file, arg_min(parent, distance)[4] AS parent_id

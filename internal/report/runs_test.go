@@ -42,16 +42,18 @@ func TestSubagentsFoldUnderTheNearestParent(t *testing.T) {
 		"a/s.jsonl": main, "a/s/subagents/agent-1.jsonl": sidechain("s", "1"), "a/agent-2.jsonl": sidechain("s", "2"),
 		"b/s.jsonl": main, "b/s/subagents/agent-3.jsonl": sidechain("s", "3"),
 		"c/t.jsonl": reply("t", "m2", "big", "main", "2026-03-02T09:00:00Z"), "d/agent-4.jsonl": sidechain("t", "4"),
+		"f/one.jsonl": main, "f/two.jsonl": main, "f/agent-7.jsonl": sidechain("s", "7"),
 		"e/agent-5.jsonl": sidechain("gone", "5"), "e/agent-6.jsonl": sidechain("gone", "6"),
 	})
-	if got, want := listed(t, s), []string{"a/s.jsonl++", "b/s.jsonl+", "c/t.jsonl+", "e/agent-5.jsonl", "e/agent-6.jsonl"}; !slices.Equal(got, want) {
+	if got, want := listed(t, s), []string{"a/s.jsonl++", "b/s.jsonl+", "c/t.jsonl+", "e/agent-5.jsonl", "e/agent-6.jsonl",
+		"f/agent-7.jsonl", "f/one.jsonl", "f/two.jsonl"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if got := listed(t, s, Equal("model", "small")); len(got) != 6 {
+	if got := listed(t, s, Equal("model", "small")); len(got) != 7 {
 		t.Errorf("subagents whose parents are filtered out must show: got %v", got)
 	}
-	holds(t, ask(t, s, must(Runs(whole, RunOrder{"started_at", true}, false, Page{5, 2}))),
-		`{"total": 9, "runs": [{"file": "e/agent-6.jsonl"}, {"file": "a/s.jsonl", "input_tokens": 1300}]}`)
+	holds(t, ask(t, s, must(Runs(whole, RunOrder{"started_at", true}, false, Page{6, 2}))),
+		`{"total": 12, "runs": [{"file": "f/agent-7.jsonl"}, {"file": "a/s.jsonl", "input_tokens": 1300}]}`)
 	holds(t, ask(t, s, Run{"dataset", "a/s.jsonl", "s"}.Detail()), `{"run": {"child_count": 2}, "parent": null,
 		"children": [{"file": "a/agent-2.jsonl"}, {"file": "a/s/subagents/agent-1.jsonl"}]}`)
 	holds(t, ask(t, s, Run{"dataset", "b/s/subagents/agent-3.jsonl", "3"}.Detail()), `{"parent": {"file": "b/s.jsonl"}, "children": []}`)

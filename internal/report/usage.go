@@ -44,7 +44,8 @@ const identified = "response_id IS NOT NULL AND step_id IS NOT NULL AND coalesce
 // first leaves few rows for the calendar, which is slow.
 const usageSQL = `
 WITH sums AS (
-  SELECT {early}, model AS priced_model, count(*) AS calls, count(*) - count(estimated_cost_usd) AS unpriced_calls,
+  SELECT {early}, model AS priced_model, count(*) AS calls,
+    count(coalesce(input_tokens, output_tokens)) - count(estimated_cost_usd) AS unpriced_calls,
     sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens, sum(cached_tokens) AS cached_tokens,
     sum(cache_write_tokens) AS cache_write_tokens, sum(cost_usd) AS cost_usd, sum(estimated_cost_usd) AS estimated_cost_usd,
     count(*) FILTER (known) AS known_calls, sum(input_tokens) FILTER (known) AS known_input, sum(output_tokens) FILTER (known) AS known_output

@@ -69,6 +69,9 @@ func TestRateAtTheEdges(t *testing.T) {
 	if _, interval := Rate([]Cluster{{1, 1}, {0, 1}}); *interval != (Interval{0, 1}) {
 		t.Errorf("two tasks: got %v", *interval)
 	}
+	if _, interval := Mean([]Cluster{{1e200, 1}, {0, 1}}); interval != nil {
+		t.Errorf("an overflow: got %v", *interval)
+	}
 	low := load(t).AllOfSevenPass[0][0]
 	if _, interval := Rate(slices.Repeat([]Cluster{{3, 3}}, 7)); !near(interval[0], low) || interval[1] != 1 {
 		t.Errorf("all pass: got %v, want %v to 1", *interval, low)

@@ -42,6 +42,9 @@ func Mean(clusters []Cluster) (float64, *Interval) {
 		squares += residual * residual
 	}
 	margin := critical(groups-1) * math.Sqrt(squares*groups/(groups-1)) / n
+	if math.IsNaN(margin) || math.IsInf(margin, 0) { // the observations overflow
+		return mean, nil
+	}
 	return mean, &Interval{mean - margin, mean + margin}
 }
 
