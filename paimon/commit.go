@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/avro"
@@ -22,14 +23,19 @@ const (
 )
 
 // PutData uploads a Parquet file, which is not part of the table until a commit
-// adds it. Columns without stats are never used to skip it.
-func (t *Table) PutData(ctx context.Context, body io.ReaderAt, size, rows int64, stats []ColumnStats) (DataFile, error) {
+// adds it. Columns without stats are never used to skip it. The label, of lower-case
+// letters, digits and dots, becomes part of its name.
+func (t *Table) PutData(ctx context.Context, label string, body io.ReaderAt, size, rows int64, stats []ColumnStats) (DataFile, error) {
+	name := newName(strings.TrimSuffix("data-"+label, "-")) + ".parquet"
+	if !ownName().MatchString(name) {
+		return DataFile{}, fmt.Errorf("%q cannot label a file", label)
+	}
 	columns := []string{}
 	for _, c := range stats {
 		columns = append(columns, c.Name)
 	}
 	meta := &fileMeta{
-		Name: newName("data") + ".parquet", Size: size, Rows: rows,
+		Name: name, Size: size, Rows: rows,
 		MinKey: encodeRow(nil), MaxKey: encodeRow(nil), KeyStats: encodeStats(nil),
 		Stats: encodeStats(stats), StatsColumns: &columns,
 		Created: new(time.Now()), DeleteRows: new(int64(0)),

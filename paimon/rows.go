@@ -150,7 +150,7 @@ func (t *Table) Append(ctx context.Context, rows []Row) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := t.PutData(ctx, bytes.NewReader(data), int64(len(data)), int64(len(rows)), stats)
+	file, err := t.PutData(ctx, "", bytes.NewReader(data), int64(len(data)), int64(len(rows)), stats)
 	if err != nil {
 		return nil, err
 	}

@@ -126,7 +126,7 @@ func newName(prefix string) string { return prefix + "-" + uuid.NewString() + "-
 
 var ownName = sync.OnceValue(func() *regexp.Regexp {
 	const unfinished = `\.chronicle-\d+\.tmp` // what a killed Put leaves on a disk
-	return regexp.MustCompile(`^(?:[a-z-]+-[0-9a-f-]{36}-chronicle(?:\.parquet)?|` + unfinished + `)$`)
+	return regexp.MustCompile(`^(?:[a-z0-9.-]+-[0-9a-f-]{36}-chronicle(?:\.parquet)?|` + unfinished + `)$`)
 })
 
 // checkName keeps a table's metadata from naming a file outside the table.

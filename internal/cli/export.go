@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -44,6 +45,11 @@ into the folder TO, byte for byte.`,
 	policy := addErrorsFlag(cmd, query.Strict)
 	a.addSQLFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if pipe, err := a.openPipe(e.to, os.O_WRONLY); err != nil {
+			return err
+		} else if pipe != nil {
+			a.stdout, e.to = pipe, standardStream
+		}
 		from, err := a.resolveEnd("from", e.from)
 		if err == nil && from == nil {
 			err = fault.Invalid.Errorf("export cannot read standard input: save it to a file, or import it")

@@ -43,6 +43,19 @@ func (e *ends) addFlags(cmd *cobra.Command, from, to string) {
 	}
 }
 
+// openPipe opens a pipe or a device, such as /dev/null or a shell's <(...), which
+// then stands for a standard stream. It returns nil for any other name.
+func (a *app) openPipe(name string, flag int) (*os.File, error) {
+	if info, err := os.Stat(name); err != nil || info.Mode()&(os.ModeNamedPipe|os.ModeCharDevice) == 0 {
+		return nil, nil
+	}
+	pipe, err := os.OpenFile(name, flag, 0)
+	if err == nil {
+		a.cleanups = append(a.cleanups, func() { _ = pipe.Close() })
+	}
+	return pipe, err
+}
+
 // resolveEnd returns nil for "-". The location flags apply to both ends; pins
 // can give each its own.
 func (a *app) resolveEnd(flag, dataset string) (*location.Location, error) {
@@ -57,6 +70,11 @@ func (a *app) resolveEnd(flag, dataset string) (*location.Location, error) {
 
 func (a *app) importOptions(e ends) (opts transfer.ImportOptions, err error) {
 	opts = transfer.ImportOptions{Stdin: a.stdin, Reading: a.snapshotOptions(), Progress: &transfer.Progress{}}
+	if pipe, err := a.openPipe(e.from, os.O_RDONLY); err != nil {
+		return opts, err
+	} else if pipe != nil {
+		opts.Stdin, e.from = pipe, standardStream
+	}
 	if opts.From, err = a.resolveEnd("from", e.from); err != nil {
 		return opts, err
 	}

@@ -2,11 +2,11 @@ package columnar
 
 import (
 	"cmp"
-	"encoding/binary"
-	"errors"
+	"io"
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
 )
 
 // Span is the bytes, or the rows, from Start up to End.
@@ -55,49 +55,31 @@ type Layout struct {
 	pieces pieces // the tail, then the pages being decoded
 }
 
-// ReadTail returns the end of a Parquet file: its footer and its page indexes.
-func ReadTail(size int64, read func(Span) ([]byte, error)) ([]byte, error) {
-	const trailer, guess = 8, 16 << 10
-	var tail []byte
-	extend := func(start int64) error {
-		have := size - int64(len(tail))
-		if start < 0 {
-			return errors.New("the Parquet footer lies outside the file")
-		} else if start >= have {
-			return nil
-		}
-		more, err := read(Span{start, have})
-		tail = slices.Concat(more, tail)
-		return err
-	}
-	if err := extend(min(size-trailer, max(0, size-guess))); err != nil {
-		return nil, err
-	}
-	footer := int64(binary.LittleEndian.Uint32(tail[len(tail)-trailer:]))
-	// The page indexes lie before the footer, and are usually smaller than it.
-	if start := size - trailer - footer; start < size-int64(len(tail)) {
-		if err := extend(min(start, max(0, start-footer))); err != nil {
-			return nil, err
-		}
-	}
-	layout, err := NewLayout(tail, size)
+// Tail returns the end of a Parquet file: its page indexes and its footer.
+func Tail(r io.ReaderAt, size int64) ([]byte, error) {
+	file, err := parquet.OpenFile(r, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
 		return nil, err
 	}
-	start := size
-	for _, group := range layout.file.Metadata().RowGroups {
-		for _, chunk := range group.Columns {
-			start = min(start, cmp.Or(chunk.OffsetIndexOffset, size), cmp.Or(chunk.ColumnIndexOffset, size))
+	var start int64
+	for _, group := range file.Metadata().RowGroups {
+		for i := range group.Columns {
+			start = max(start, bytesOf(&group.Columns[i]).End)
 		}
 	}
-	err = extend(start)
+	tail := make([]byte, size-start)
+	_, err = r.ReadAt(tail, start)
 	return tail, err
 }
 
-// NewLayout parses what ReadTail returned.
-func NewLayout(tail []byte, size int64) (*Layout, error) {
+func bytesOf(chunk *format.ColumnChunk) Span {
+	start := cmp.Or(chunk.MetaData.DictionaryPageOffset, chunk.MetaData.DataPageOffset)
+	return Span{start, start + chunk.MetaData.TotalCompressedSize}
+}
+
+// NewLayout parses what Tail returned.
+func NewLayout(tail []byte, size int64) (_ *Layout, err error) {
 	l := &Layout{pieces: pieces{{size - int64(len(tail)), tail}}}
-	var err error
 	l.file, err = parquet.OpenFile(&l.pieces, size,
 		parquet.SkipMagicBytes(true), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	return l, err
@@ -122,9 +104,7 @@ func (l *Layout) Chunks(column string) []Span {
 	}
 	var chunks []Span
 	for _, group := range l.file.Metadata().RowGroups {
-		meta := &group.Columns[leaf.ColumnIndex].MetaData
-		start := cmp.Or(meta.DictionaryPageOffset, meta.DataPageOffset)
-		chunks = append(chunks, Span{start, start + meta.TotalCompressedSize})
+		chunks = append(chunks, bytesOf(&group.Columns[leaf.ColumnIndex]))
 	}
 	return chunks
 }

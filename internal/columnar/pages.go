@@ -23,7 +23,13 @@ type pick struct {
 // ReadRows decodes some rows of one row group, fetching only the pages that
 // hold them. rows are sorted, disjoint, and counted from the start of the file.
 // Columns are chosen as in Read.
-func ReadRows[T any](l *Layout, table *trajectory.Table[T], columns []string, group int, rows []Span, fetch func([]Span) ([][]byte, error)) ([]T, error) {
+func ReadRows[T any](l *Layout, table *trajectory.Table[T], columns []string, group int, rows []Span, fetch func([]Span) ([][]byte, error)) (_ []T, err error) {
+	// No checksum covers the header of a page, and the reader indexes by what it says.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("invalid Parquet: %v", cause)
+		}
+	}()
 	bounds := l.Groups()[group]
 	rows = clip(rows, bounds)
 	var total int64

@@ -60,7 +60,7 @@ func (w *Writer) eachTable(b *bundle, do func(anyTable, *staged) error) error {
 
 // attempt commits b on top of the newest generation.
 func (w *Writer) attempt(ctx context.Context, b *bundle) error {
-	head, err := openTarget(ctx, w.loc, w.opts.Options)
+	head, err := OpenTarget(ctx, w.loc, w.opts.Options)
 	if err != nil {
 		return err
 	}
@@ -142,22 +142,19 @@ func (w *Writer) yieldToRivals(ctx context.Context, b *bundle) error {
 	})
 }
 
-// ErrRaced says that another writer imported another state of an origin first.
-var ErrRaced = fault.Conflict.Errorf("another writer has just imported it with other content")
-
 func (w *Writer) lostClaims(b *bundle) (map[string]bool, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	lost := map[string]bool{}
 	for _, c := range b.claims {
-		now, ok := w.stored[originKey(c.id)]
-		switch {
-		case ok && now.GroupHash == c.state.GroupHash && now.Rows >= c.state.Rows:
+		switch now := w.stored[originKey(c.id)]; {
+		case !w.moved[originKey(c.id)]:
+		case now.GroupHash == c.state.GroupHash && now.Rows >= c.state.Rows:
 			lost[c.id] = true
 			delete(w.claimed, originKey(c.id))
 			w.outcome.Raced += min(c.state.Rows, 1)
-		case ok && (c.before == nil || now != *c.before):
-			return nil, fault.Conflict.Errorf("%s: %w", c.path, ErrRaced)
+		default:
+			return nil, fault.Conflict.Errorf("another writer has just imported %s with other content", c.path)
 		}
 	}
 	return lost, nil

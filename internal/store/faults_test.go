@@ -8,14 +8,18 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
 
+	"chronicle/cache"
 	"chronicle/internal/testserver"
+	"chronicle/internal/trajectory"
 	"chronicle/location"
+	"chronicle/paimon"
 )
 
 // failure modes of a write.
@@ -133,6 +137,40 @@ func swapAt(writes int64, scenario string) int64 {
 	return writes - map[string]int64{"create": 12, "sync": 8, "replace": 8, "compact": 9}[scenario]
 }
 
+func TestEachRequestToABucketIsRefusedInTurn(t *testing.T) {
+	server, direct := bucket(t)
+	held := []log{a}
+	add(t, direct, a)
+	var puts, nth atomic.Int64
+	proxy := server.Proxy(testserver.Behavior{Before: func(r *http.Request) testserver.Fault {
+		if r.Method == http.MethodPut && puts.Add(1) == nth.Load() {
+			return testserver.Forbidden
+		}
+		return testserver.None
+	}})
+	defer proxy.Close()
+	loc, err := proxy.Locate(direct.URI())
+	check(t, err)
+	stride := int64(4)
+	if os.Getenv("CHRONICLE_TEST_LONG") != "" {
+		stride = 1
+	}
+	for n := int64(1); n <= 33; n += stride { // the 25th is CURRENT
+		puts.Store(0)
+		nth.Store(n)
+		next := log{fmt.Sprint("log", n), 1, 0}
+		outcome, err := write(t.Context(), loc, Append, next)
+		if err == nil {
+			held = append(held, next)
+		}
+		if (err == nil) != (n > 25) {
+			t.Errorf("request %d: %v, %+v", n, err, outcome)
+		}
+		wantLogs(t, open(t, direct), held...)
+		add(t, direct) // exposes what was committed
+	}
+}
+
 func TestEightWritersAndACompactionRace(t *testing.T) {
 	onDiskAndS3(t, func(t *testing.T, loc *location.Location) {
 		var all []log
@@ -224,6 +262,42 @@ func TestVerifyFindsDamageInAnyFile(t *testing.T) {
 	}
 	if checked != 3*6*4 {
 		t.Errorf("checked %d", checked)
+	}
+}
+
+func TestDamagedBytesGiveAnErrorOrTheRightRun(t *testing.T) {
+	loc := folder(t)
+	add(t, loc, a)
+	add(t, loc, b)
+	paths, err := filepath.Glob(loc.String() + "/*/tool_calls/bucket-0/*")
+	check(t, err)
+	data, err := os.ReadFile(paths[0])
+	check(t, err)
+	stride := 11
+	if os.Getenv("CHRONICLE_TEST_LONG") != "" {
+		stride = 1
+	}
+	s, refusals := open(t, loc), 0
+	s.opts.Bytes = cache.NewRouter(map[cache.Kind]cache.Cache{cache.Manifest: s.opts.Bytes, cache.Index: s.opts.Bytes})
+	for i := 0; i < len(data); i += stride {
+		flipped := slices.Clone(data)
+		flipped[i] ^= 1 << (i % 8)
+		check(t, os.WriteFile(paths[0], flipped, 0o600))
+		var docs []trajectory.Document
+		err := s.Documents(t.Context(), nil, func(doc *trajectory.Document) error {
+			docs = append(docs, *doc)
+			return nil
+		})
+		if errors.Is(err, paimon.ErrCorrupt) {
+			refusals++
+		} else if err != nil || !holds(docs, a, b) {
+			t.Errorf("byte %d of %d: %v, %v", i, len(data), err, outline(docs))
+		}
+	}
+	data[0] ^= 1 // which no reader of rows looks at
+	check(t, os.WriteFile(paths[0], data, 0o600))
+	if _, _, err := Compact(t.Context(), loc, Options{}); !errors.Is(err, paimon.ErrCorrupt) || refusals == 0 {
+		t.Errorf("compaction gave %v, after %d refusals", err, refusals)
 	}
 }
 

@@ -116,8 +116,16 @@ func stage(ctx context.Context, w *Writer, logs ...log) error {
 	return nil
 }
 
+func newWriter(ctx context.Context, loc *location.Location, opts WriteOptions) (*Writer, error) {
+	head, err := OpenTarget(ctx, loc, opts.Options)
+	if err != nil {
+		return nil, err
+	}
+	return NewWriter(ctx, loc, head, opts)
+}
+
 func write(ctx context.Context, loc *location.Location, mode Mode, logs ...log) (Outcome, error) {
-	w, err := NewWriter(ctx, loc, WriteOptions{Mode: mode})
+	w, err := newWriter(ctx, loc, WriteOptions{Mode: mode})
 	if err != nil {
 		return Outcome{}, err
 	}

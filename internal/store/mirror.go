@@ -22,7 +22,6 @@ type mirror struct {
 	turn chan struct{} // a lock that a cancelled caller can stop waiting for
 
 	layout  *columnar.Layout
-	tailAt  int64
 	columns map[string]bool // those that it holds
 }
 
@@ -64,9 +63,9 @@ func (m *mirror) fill(ctx context.Context, r reader, f paimon.DataFile, columns 
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(parallelism)
 	for _, span := range columnar.Merge(missing, 0) {
-		for start, end := span.Start, min(span.End, m.tailAt); start < end; start += requestBytes {
+		for start := span.Start; start < span.End; start += requestBytes {
 			g.Go(func() error {
-				body, err := r.table.OpenData(ctx, f, start, min(requestBytes, end-start))
+				body, err := r.table.OpenData(ctx, f, start, min(requestBytes, span.End-start))
 				if err != nil {
 					return classify(err)
 				}
@@ -89,11 +88,10 @@ func (m *mirror) start(ctx context.Context, r reader, f paimon.DataFile, file *o
 	if err != nil {
 		return err
 	}
-	m.tailAt = f.Size - int64(len(tail))
 	if _, err := file.WriteAt([]byte("PAR1"), 0); err != nil {
 		return err
 	}
-	if _, err := file.WriteAt(tail, m.tailAt); err != nil {
+	if _, err := file.WriteAt(tail, f.Size-int64(len(tail))); err != nil {
 		return err
 	}
 	m.layout = layout

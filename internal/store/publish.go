@@ -91,6 +91,15 @@ func (p *proposal) deleteAll(ctx context.Context) (err error) {
 
 // rewrite replaces committed files of a table by edited copies.
 func (p *proposal) rewrite(ctx context.Context, t anyTable, files []paimon.DataFile, e edit) error {
+	// A copy has a checksum of its own, which must not vouch for damage.
+	indexed := p.head.indexedFiles(ctx, t.name())
+	for _, f := range files {
+		if known, ok := indexed[f.Name]; ok {
+			if err := p.head.reader(t.name()).checksum(ctx, f, known.Hash); err != nil {
+				return err
+			}
+		}
+	}
 	copies, err := t.rewrite(ctx, p.head.reader(t.name()), files, e)
 	if err == nil {
 		c := p.change(t.name())

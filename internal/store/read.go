@@ -2,10 +2,14 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"slices"
+	"strings"
 
+	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 
 	"chronicle/cache"
@@ -30,7 +34,7 @@ func (r reader) fetch(ctx context.Context, f paimon.DataFile, spans []columnar.S
 	g.SetLimit(parallelism)
 	for i, span := range spans {
 		g.Go(func() error {
-			if span.Start < 0 || span.End > f.Size {
+			if span.Start < 0 || span.Len() < 0 || span.End > f.Size {
 				return fmt.Errorf("bytes %d to %d lie outside the file", span.Start, span.End)
 			}
 			body, err := r.table.OpenData(ctx, f, span.Start, span.Len())
@@ -58,14 +62,48 @@ func (r reader) explain(f paimon.DataFile, err error) error {
 	return damaged("%s: %v", r.table.DataLocation(f), err)
 }
 
+// checksum reads a whole data file, and compares its hash.
+func (r reader) checksum(ctx context.Context, f paimon.DataFile, want uint64) error {
+	body, err := r.table.OpenData(ctx, f, 0, -1)
+	if err != nil {
+		return classify(err)
+	}
+	defer func() { _ = body.Close() }()
+	hash := xxh3.New()
+	if _, err := io.Copy(hash, body); err != nil {
+		return err
+	}
+	if hash.Sum64() != want {
+		return damaged("%s fails its checksum", r.table.DataLocation(f))
+	}
+	return nil
+}
+
+// tailLabel puts the length and checksum of a data file's tail into its name.
+// One request then fetches the tail, which Parquet itself does not protect.
+func tailLabel(tail []byte) string {
+	return fmt.Sprintf("%d-%08x", len(tail), crc32.ChecksumIEEE(tail))
+}
+
+func describes(f paimon.DataFile, tail []byte) bool {
+	return strings.HasPrefix(f.Name, "data-"+tailLabel(tail)+"-")
+}
+
 // layout returns the tail of a data file, and what it says.
 func (r reader) layout(ctx context.Context, f paimon.DataFile) (*columnar.Layout, []byte, error) {
-	tail, err := cache.Load(ctx, r.bytes, r.table.FooterKey(f), func(ctx context.Context) (cache.Bytes, error) {
-		return columnar.ReadTail(f.Size, func(span columnar.Span) ([]byte, error) {
-			fetched, err := r.fetch(ctx, f, []columnar.Span{span})
-			return fetched[0], err
-		})
-	})
+	load := func(ctx context.Context) (cache.Bytes, error) {
+		var length int64
+		_, _ = fmt.Sscanf(f.Name, "data-%d-", &length) // any other name fails the comparison
+		fetched, err := r.fetch(ctx, f, []columnar.Span{{Start: f.Size - length, End: f.Size}})
+		if err == nil && !describes(f, fetched[0]) {
+			err = errors.New("its footer fails its checksum")
+		}
+		return fetched[0], err
+	}
+	tail, err := cache.Load(ctx, r.bytes, r.table.FooterKey(f), load)
+	if err == nil && !describes(f, tail) { // the fault is the cache's
+		tail, err = load(ctx)
+	}
 	if err != nil {
 		return nil, nil, r.explain(f, err)
 	}

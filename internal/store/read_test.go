@@ -53,7 +53,7 @@ func TestGetReadsOnlyThePagesOfItsRun(t *testing.T) {
 func TestALargeOriginComesBackInTheOrderOfItsFile(t *testing.T) {
 	lower(t, func() { sizes.file, sizes.windowRuns = 1, 2 })
 	ctx, loc := t.Context(), folder(t)
-	w, err := NewWriter(ctx, loc, WriteOptions{})
+	w, err := newWriter(ctx, loc, WriteOptions{})
 	check(t, err)
 	lane, origin := w.NewLane(), a.origin()
 	part := lane.Begin(false)

@@ -221,6 +221,10 @@ func (s *sink[T]) seal(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	tail, err := columnar.Tail(f.temp, size)
+	if err != nil {
+		return err
+	}
 	indexed := indexedFile{Hash: f.hash.Sum64(), Times: map[string][2]int64{}}
 	var stats []paimon.ColumnStats
 	for i, c := range s.Columns {
@@ -234,7 +238,7 @@ func (s *sink[T]) seal(ctx context.Context) error {
 	if s.since.IsZero() {
 		s.since = time.Now().Round(0) // the wall clock, which runs while a machine sleeps
 	}
-	file, err := s.dest.PutData(ctx, f.temp, size, f.rows, stats)
+	file, err := s.dest.PutData(ctx, tailLabel(tail), f.temp, size, f.rows, stats)
 	s.files = append(s.files, file) // even if it failed, it may be there to delete
 	if err != nil {
 		return err

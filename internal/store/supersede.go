@@ -20,7 +20,7 @@ type superseded struct{ replaced, kept int64 }
 func (w *Writer) supersede(ctx context.Context, b *bundle, p *proposal) (superseded, error) {
 	changed, groups := map[string]claim{}, map[int64]bool{}
 	for _, c := range b.claims {
-		if c.before != nil {
+		if c.supersedes {
 			changed[c.id], groups[c.state.GroupHash] = c, true
 		}
 	}

@@ -187,7 +187,7 @@ func verifyTable[T any](ctx context.Context, v *verifier, t *table[T], visit fun
 		v.Bytes += f.Size
 		check, err := indexOf(ctx, indexes, f)
 		if err == nil {
-			err = v.checkBytes(ctx, t.Name, f, check.Hash)
+			err = v.reader(t.Name).checksum(ctx, f, check.Hash)
 		}
 		if err != nil {
 			if check, err = nil, v.note(err); err != nil {
@@ -222,22 +222,6 @@ func indexOf(ctx context.Context, indexes []*index, f paimon.DataFile) (*fileChe
 		return check, nil
 	}
 	return nil, damaged("no index covers %s", f.Name)
-}
-
-func (v *verifier) checkBytes(ctx context.Context, table string, f paimon.DataFile, want uint64) error {
-	body, err := v.table(table).OpenData(ctx, f, 0, -1)
-	if err != nil {
-		return err
-	}
-	hash := xxh3.New()
-	_, err = io.Copy(hash, body)
-	if err := errors.Join(err, body.Close()); err != nil {
-		return err
-	}
-	if hash.Sum64() != want {
-		return damaged("%s fails its checksum", v.table(table).DataLocation(f))
-	}
-	return nil
 }
 
 // verifyRows visits the rows of a file, and checks that neither its bounds nor

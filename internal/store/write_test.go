@@ -64,7 +64,7 @@ func TestDroppedPartsLeaveNoRowsAndAmendmentsApply(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			lower(t, func() { sizes.held, sizes.file = held, 2<<10 })
 			ctx, loc := t.Context(), folder(t)
-			w, err := NewWriter(ctx, loc, WriteOptions{})
+			w, err := newWriter(ctx, loc, WriteOptions{})
 			check(t, err)
 			lane := w.NewLane()
 			void, kept := lane.Begin(held > 0), lane.Begin(held > 0)
@@ -96,7 +96,7 @@ func TestACheckpointSurvivesItsWriter(t *testing.T) {
 	for mode, want := range map[Mode][]log{Append: {a, b}, Replace: {a}} {
 		ctx, loc := t.Context(), folder(t)
 		add(t, loc, a)
-		w, err := NewWriter(ctx, loc, WriteOptions{Mode: mode})
+		w, err := newWriter(ctx, loc, WriteOptions{Mode: mode})
 		check(t, err)
 		check(t, stage(ctx, w, b))
 		_, err = w.lanes[0].Checkpoint(ctx)
@@ -155,7 +155,7 @@ func TestTargetsThatAreRefused(t *testing.T) {
 		"another program's files": {other, WriteOptions{Mode: Replace}},
 		"a file":                  {file, WriteOptions{Mode: Replace}},
 	} {
-		if _, err := NewWriter(t.Context(), c.loc, c.opts); fault.KindOf(err) != fault.Conflict {
+		if _, err := newWriter(t.Context(), c.loc, c.opts); fault.KindOf(err) != fault.Conflict {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
@@ -178,7 +178,7 @@ func TestWritersThatLoseARace(t *testing.T) {
 			if c.before != nil {
 				add(t, loc, c.before...)
 			}
-			w, err := NewWriter(ctx, loc, WriteOptions{Mode: c.mode})
+			w, err := newWriter(ctx, loc, WriteOptions{Mode: c.mode})
 			check(t, err)
 			check(t, stage(ctx, w, a, b))
 			_, err = write(ctx, loc, c.rivalMode, c.rival)
@@ -196,7 +196,7 @@ func TestAWriterOlderThanTheRetentionDoesNotCommit(t *testing.T) {
 	loc := folder(t)
 	add(t, loc, a)
 	synctest.Test(t, func(t *testing.T) {
-		w, err := NewWriter(t.Context(), loc, WriteOptions{Mode: Append})
+		w, err := newWriter(t.Context(), loc, WriteOptions{Mode: Append})
 		check(t, err)
 		check(t, stage(t.Context(), w, b))
 		time.Sleep(retention)
@@ -211,7 +211,7 @@ func TestCompactionDeletesOnlyOurFilesADayAfterTheirLastUse(t *testing.T) {
 	ctx, loc := t.Context(), folder(t)
 	add(t, loc, a)
 	add(t, loc, b)
-	w, err := NewWriter(ctx, loc, WriteOptions{Mode: Append})
+	w, err := newWriter(ctx, loc, WriteOptions{Mode: Append})
 	check(t, err)
 	check(t, stage(ctx, w, c))
 	_, err = finish(ctx, w.lanes) // and then it is killed
@@ -310,4 +310,19 @@ func TestColumnsComeWithNewVersionsAndAreNeverLost(t *testing.T) {
 	if _, _, err := Compact(t.Context(), loc, Options{}); !strings.Contains(fmt.Sprint(err), "runs.own_title") {
 		t.Errorf("an older version's compaction gave %v", err)
 	}
+}
+
+// The writer pinned the log before its rival did, so what it has is the earlier state.
+func TestACheckpointDoesNotHideARival(t *testing.T) {
+	ctx, loc, grown := t.Context(), folder(t), log{"a", 9, 0}
+	w, err := newWriter(ctx, loc, WriteOptions{Mode: Append})
+	check(t, err)
+	add(t, loc, grown)
+	check(t, stage(ctx, w, b))
+	check(t, w.commit(ctx, w.lanes))
+	check(t, stage(ctx, w, a))
+	if _, err := w.Commit(ctx); fault.KindOf(err) != fault.Conflict {
+		t.Errorf("got %v", err)
+	}
+	wantLogs(t, open(t, loc), grown, b)
 }

@@ -54,6 +54,7 @@ type Writer struct {
 	lanes   []*Lane
 	stored  map[uint64]State // by originKey
 	claimed map[uint64]State // and not yet committed
+	moved   map[uint64]bool  // by other writers, since this one began
 	outcome Outcome
 }
 
@@ -72,17 +73,14 @@ type Outcome struct {
 	Lag error
 }
 
-// NewWriter checks that loc can take a store, and loads what it has imported.
-// It writes nothing.
-func NewWriter(ctx context.Context, loc *location.Location, opts WriteOptions) (*Writer, error) {
+// NewWriter starts from head, which OpenTarget gave, and loads what that has
+// imported. It writes nothing. The sources must be pinned after head was, or an
+// earlier state of a log could supersede a later one.
+func NewWriter(ctx context.Context, loc *location.Location, head *Store, opts WriteOptions) (*Writer, error) {
 	if err := CheckColumns(opts.Columns); err != nil {
 		return nil, err
 	}
 	w := &Writer{loc: loc, seen: map[string]bool{}, stored: map[uint64]State{}, claimed: map[uint64]State{}}
-	head, err := openTarget(ctx, loc, opts.Options)
-	if err != nil {
-		return nil, err
-	}
 	if head != nil && opts.Mode == Append {
 		if opts.Format == "" {
 			opts.Format = head.Format()
@@ -95,11 +93,13 @@ func NewWriter(ctx context.Context, loc *location.Location, opts WriteOptions) (
 		opts.Format = Storyline
 	}
 	w.opts = opts
-	return w, w.follow(ctx, head)
+	err := w.follow(ctx, head)
+	w.moved = map[uint64]bool{}
+	return w, err
 }
 
-// openTarget returns the store at loc, or nil if nothing would be overwritten by one.
-func openTarget(ctx context.Context, loc *location.Location, opts Options) (*Store, error) {
+// OpenTarget returns the store at loc, or nil if nothing would be overwritten by one.
+func OpenTarget(ctx context.Context, loc *location.Location, opts Options) (*Store, error) {
 	head, err := Open(ctx, loc, opts)
 	if !errors.Is(err, ErrNotStore) {
 		if err != nil {
@@ -164,7 +164,11 @@ func (w *Writer) follow(ctx context.Context, head *Store) error {
 	return head.origins(ctx, w.opts.OriginPrefix, w.seen, func(o Origin) error {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.stored[originKey(o.ID)] = o.State
+		key := originKey(o.ID)
+		if before, ok := w.stored[key]; w.moved != nil && (!ok || before != o.State) {
+			w.moved[key] = true
+		}
+		w.stored[key] = o.State
 		return nil
 	})
 }
@@ -209,10 +213,10 @@ func (w *Writer) Known(originID string) (State, bool) {
 
 // claim is an origin whose rows are staged.
 type claim struct {
-	id, path  string
-	state     State
-	before    *State // in the store, when it was claimed
-	duplicate bool
+	id, path   string
+	state      State
+	supersedes bool // an earlier state in the store
+	duplicate  bool
 }
 
 func (w *Writer) claim(o Origin, duplicate bool) (claim, error) {
@@ -222,9 +226,7 @@ func (w *Writer) claim(o Origin, duplicate bool) (claim, error) {
 	if _, twice := w.claimed[key]; twice {
 		return c, fault.Conflict.Errorf("the input holds %s twice", o.URI)
 	}
-	if before, ok := w.stored[key]; ok {
-		c.before = &before
-	}
+	_, c.supersedes = w.stored[key]
 	w.claimed[key] = o.State
 	return c, nil
 }

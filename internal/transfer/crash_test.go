@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"chronicle/internal/store"
+	"chronicle/internal/testserver"
 	"chronicle/internal/trajectory"
 	"chronicle/location"
 )
@@ -40,7 +41,10 @@ func TestMain(m *testing.M) {
 func writeForever(dir string) error {
 	ctx := context.Background()
 	from, _ := location.Parse(filepath.Join(dir, "logs"), location.Options{})
-	to, _ := location.Parse(filepath.Join(dir, "store"), location.Options{})
+	to, err := location.Parse(os.Getenv("CHRONICLE_TEST_STORE"), location.Options{})
+	if err != nil {
+		return err
+	}
 	round := 0
 	if s, err := store.Open(ctx, to, store.Options{}); err == nil {
 		round = int(s.Rows("runs")) - 1
@@ -73,9 +77,9 @@ func writeForever(dir string) error {
 }
 
 // startVictim returns a writer that has begun, and the rounds that it acknowledges.
-func startVictim(t *testing.T, dir string, env ...string) (*exec.Cmd, *bufio.Scanner) {
+func startVictim(t *testing.T, dir string, to *location.Location, env ...string) (*exec.Cmd, *bufio.Scanner) {
 	cmd := exec.CommandContext(t.Context(), os.Args[0])
-	cmd.Env = append(append(os.Environ(), victimDir+"="+dir, "TMPDIR="+dir), env...)
+	cmd.Env = append(append(os.Environ(), victimDir+"="+dir, "TMPDIR="+dir, "CHRONICLE_TEST_STORE="+to.URI()), env...)
 	stdout, err := cmd.StdoutPipe()
 	check(t, err)
 	check(t, cmd.Start())
@@ -88,18 +92,18 @@ func startVictim(t *testing.T, dir string, env ...string) (*exec.Cmd, *bufio.Sca
 
 // wantWholeRound waits for the writer to end. The store must then be as its last
 // acknowledged round left it, or the one after.
-func wantWholeRound(t *testing.T, dir string, cmd *exec.Cmd, rounds *bufio.Scanner) {
+func wantWholeRound(t *testing.T, to *location.Location, cmd *exec.Cmd, rounds *bufio.Scanner) {
 	t.Helper()
 	acknowledged, _ := strconv.Atoi(rounds.Text())
 	for rounds.Scan() {
 		acknowledged, _ = strconv.Atoi(rounds.Text())
 	}
 	_ = cmd.Wait()
-	if _, err := store.Open(t.Context(), at(t, dir, "store"), store.Options{}); errors.Is(err, store.ErrNotStore) && acknowledged == 0 {
+	if _, err := store.Open(t.Context(), to, store.Options{}); errors.Is(err, store.ErrNotStore) && acknowledged == 0 {
 		return
 	}
 	steps := map[string]int{}
-	s := verified(t, at(t, dir, "store"))
+	s := verified(t, to)
 	check(t, s.Documents(t.Context(), nil, func(doc *trajectory.Document) error {
 		steps[doc.Run.OriginalID] += len(doc.Steps)
 		return nil
@@ -116,14 +120,23 @@ func wantWholeRound(t *testing.T, dir string, cmd *exec.Cmd, rounds *bufio.Scann
 }
 
 func TestKillAtRandomMoments(t *testing.T) {
-	kills := 12
+	t.Run("disk", func(t *testing.T) { killRepeatedly(t, 12, newFolder(t)) })
+	t.Run("s3", func(t *testing.T) {
+		server := testserver.Need(t, testserver.S3)
+		to, err := server.Bucket(t.Context())
+		check(t, err)
+		killRepeatedly(t, 5, to, server.Env()...)
+	})
+}
+
+func killRepeatedly(t *testing.T, kills int, to *location.Location, env ...string) {
 	if os.Getenv("CHRONICLE_TEST_LONG") != "" {
-		kills = 200
+		kills *= 10
 	}
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(5, 5))
 	took := 20 * time.Millisecond
 	for i := range kills {
-		cmd, rounds := startVictim(t, dir)
+		cmd, rounds := startVictim(t, dir, to, env...)
 		// Letting some rounds finish shows how long one takes on this machine.
 		if began := time.Now(); i%3 == 1 {
 			if !rounds.Scan() {
@@ -133,30 +146,30 @@ func TestKillAtRandomMoments(t *testing.T) {
 		}
 		time.Sleep(time.Duration(random.Float64() * 1.2 * float64(took)))
 		check(t, cmd.Process.Kill())
-		wantWholeRound(t, dir, cmd, rounds)
+		wantWholeRound(t, to, cmd, rounds)
 	}
 }
 
 // A limit on the size of files makes real writes stop short, as on a full disk.
 // Each limit lets a later kind of file be the first to fail.
 func TestWritesThatRunOutOfRoom(t *testing.T) {
-	dir := t.TempDir()
-	cmd, rounds := startVictim(t, dir)
+	dir, to := t.TempDir(), newFolder(t)
+	cmd, rounds := startVictim(t, dir, to)
 	rounds.Scan()
 	check(t, cmd.Process.Kill())
-	wantWholeRound(t, dir, cmd, rounds)
-	current, err := os.Stat(filepath.Join(dir, "store", store.CurrentName))
+	wantWholeRound(t, to, cmd, rounds)
+	current, err := os.Stat(filepath.Join(to.String(), store.CurrentName))
 	check(t, err)
 	for _, limit := range []int64{1, 3000, current.Size() - 100} {
-		cmd, rounds := startVictim(t, dir, fmt.Sprint("CHRONICLE_TEST_FILE_LIMIT=", limit))
-		if wantWholeRound(t, dir, cmd, rounds); cmd.ProcessState.ExitCode() != 1 {
+		cmd, rounds := startVictim(t, dir, to, fmt.Sprint("CHRONICLE_TEST_FILE_LIMIT=", limit))
+		if wantWholeRound(t, to, cmd, rounds); cmd.ProcessState.ExitCode() != 1 {
 			t.Errorf("with a limit of %d, the writer ended with %v", limit, cmd.ProcessState)
 		}
 	}
-	cmd, rounds = startVictim(t, dir)
+	cmd, rounds = startVictim(t, dir, to)
 	if !rounds.Scan() {
 		t.Error("the writer could not go on with room again")
 	}
 	_ = cmd.Process.Kill()
-	wantWholeRound(t, dir, cmd, rounds)
+	wantWholeRound(t, to, cmd, rounds)
 }

@@ -133,6 +133,7 @@ func (im *importer) readFiles(ctx context.Context, sources []*snapshot.Source) e
 		}
 		committed, err := im.lanes[worker].Checkpoint(ctx)
 		if committed && err == nil {
+			im.checkpointed.Store(true)
 			im.describe(ctx, im.writer.Head())
 		}
 		return err

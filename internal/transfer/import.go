@@ -73,7 +73,8 @@ type importer struct {
 	// mayBeEmpty is false where finding nothing is most likely a mistake.
 	mayBeEmpty bool
 
-	claimed atomic.Bool
+	claimed, checkpointed atomic.Bool
+
 	mu      sync.Mutex
 	result  Imported
 	changed []string // origins that an import refuses
@@ -105,14 +106,21 @@ func importWith(ctx context.Context, opts ImportOptions, memo *memo) (result Imp
 	} else if within(opts.To, opts.From) {
 		return Imported{}, fault.Invalid.Errorf("the store %s would lie inside %s, where every run would then count twice: put it elsewhere", opts.To, opts.From)
 	}
+	ctx = location.WithCounters(ctx, &cmp.Or(opts.Reading.Stats, &snapshot.Stats{}).Counters)
+	head, err := store.OpenTarget(ctx, opts.To, opts.Reading.Store)
+	if err != nil {
+		return Imported{}, err
+	}
 	snap := snapshot.New([]catalog.Mount{{Name: "dataset", Location: opts.From}}, opts.Reading)
 	defer snap.Close()
-	ctx = snap.Counted(ctx)
 	if err := snap.Discover(ctx); err != nil {
 		return Imported{}, err
 	}
 	im.mount = snap.Mounts[0]
-	err = im.run(ctx, im.mount.Select(nil))
+	err = im.run(ctx, head, im.mount.Select(nil))
+	if err != nil && im.checkpointed.Load() {
+		im.result.Notes.Others = append(im.result.Notes.Others, "a part of the import is committed; run it again with --append to go on from there")
+	}
 	return im.result, err
 }
 
@@ -121,8 +129,8 @@ func within(inner, outer *location.Location) bool {
 	return inner.Endpoint() == outer.Endpoint() && strings.HasPrefix(inner.URI()+"/", strings.TrimSuffix(outer.URI(), "/")+"/")
 }
 
-func (im *importer) run(ctx context.Context, sources []*snapshot.Source) (err error) {
-	im.writer, err = store.NewWriter(ctx, im.opts.To, store.WriteOptions{
+func (im *importer) run(ctx context.Context, head *store.Store, sources []*snapshot.Source) (err error) {
+	im.writer, err = store.NewWriter(ctx, im.opts.To, head, store.WriteOptions{
 		Options: im.opts.Reading.Store, Mode: im.opts.Mode, OriginPrefix: im.originPrefix(sources),
 		Format: cmp.Or(im.opts.Format, im.impliedFormat()), Columns: im.impliedColumns(),
 	})

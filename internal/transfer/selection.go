@@ -63,7 +63,7 @@ func stage(ctx context.Context, m *snapshot.Mount, sources []*snapshot.Source, o
 			s.files[id], s.originIDs[state.File] = state.File, id
 		}
 	}
-	if err = im.run(ctx, sources); err == nil {
+	if err = im.run(ctx, nil, sources); err == nil {
 		s.Store = im.writer.Head()
 	}
 	return s, im.result.Notes, err

@@ -2,12 +2,10 @@ package transfer
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
 	"chronicle/internal/fault"
-	"chronicle/internal/snapshot"
 	"chronicle/internal/store"
 )
 
@@ -32,7 +30,7 @@ func (s *Syncer) Once(ctx context.Context) (result Imported, err error) {
 	for range 3 {
 		s.memo.turn()
 		// Another sync got there first, or a log was moved while it was read.
-		if result, err = importWith(ctx, s.opts, &s.memo); !errors.Is(err, store.ErrRaced) && !errors.Is(err, snapshot.ErrVanished) {
+		if result, err = importWith(ctx, s.opts, &s.memo); fault.KindOf(err) != fault.Conflict {
 			break
 		}
 	}

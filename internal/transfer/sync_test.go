@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"chronicle/internal/store"
+	"chronicle/internal/testserver"
 	"chronicle/location"
 )
 
@@ -113,5 +115,23 @@ func TestPollingCompactsAsItGoes(t *testing.T) {
 	synced := verified(t, to)
 	if files, err := synced.DataFiles(t.Context(), "runs"); err != nil || len(files) != 2 || synced.Rows("runs") != rounds {
 		t.Errorf("%d runs in %d files, %v", synced.Rows("runs"), len(files), err)
+	}
+}
+
+func TestSyncToTheOtherObjectStores(t *testing.T) {
+	for _, kind := range []testserver.Kind{testserver.GCS, testserver.Azure} {
+		t.Run(string(kind), func(t *testing.T) {
+			to, err := testserver.Need(t, kind).Bucket(t.Context())
+			check(t, err)
+			from := put(t, newFolder(t), "a.json", atif("a", 1), "b.json", atif("b", 1))
+			s := NewSyncer(ImportOptions{From: from, To: to, Reading: reading()})
+			syncOnce(t, s)
+			put(t, from, "a.json", atif("a", 2))
+			syncOnce(t, s)
+			_, err = Compact(t.Context(), to, store.Options{})
+			check(t, err)
+			wantRuns(t, to, "a:2", "b:1")
+			wantRows(t, to, "SELECT count(message) FROM steps", "3")
+		})
 	}
 }
