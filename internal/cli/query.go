@@ -25,6 +25,7 @@ func init() { commands = append(commands, (*app).queryCommand) }
 type queryFlags struct {
 	mounts            []string
 	sql, file, output string
+	engine            string
 	format            *string
 	overwrite         bool
 	errors            func() query.Policy
@@ -39,12 +40,16 @@ func (a *app) queryCommand() *cobra.Command {
 
 The tables are sources, runs, steps, tool_calls, trajectories, usage and records;
 "DESCRIBE runs" lists a table's columns. Join them USING (_file_, document_id).
-A condition on _file_ keeps other files from being opened.`,
+A condition on _file_ keeps other files from being opened.
+
+With --engine sc://HOST:PORT the statement runs on Apache Spark, in Spark's
+dialect, over stores that the cluster can read.`,
 		Example: `  chronicle query jobs/ "SELECT function_name, count(*) FROM tool_calls GROUP BY 1"
   chronicle query @claude "SELECT timestamp::DATE AS day, sum(output_tokens) FROM usage GROUP BY 1 ORDER BY 1"
   chronicle query --mount a=jobs/old --mount b=s3://bucket/new \
     "SELECT task_name, x.reward, y.reward FROM a.runs x JOIN b.runs y USING (task_name)"
-  chronicle query jobs/ --file report.sql -o report.parquet`,
+  chronicle query jobs/ --file report.sql -o report.parquet
+  chronicle query s3://bucket/store --engine sc://spark:15002 "SELECT count(*) FROM steps"`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.query(cmd.Context(), &q, args) },
 	}
 	f := cmd.Flags()
@@ -56,6 +61,7 @@ A condition on _file_ keeps other files from being opened.`,
 		formatAuto, formatTable, formatJSONL, formatCSV, formatParquet)
 	f.StringVarP(&q.output, "output", "o", "", "write the result to this `file`")
 	f.BoolVar(&q.overwrite, "overwrite", false, "let -o replace a file")
+	f.StringVar(&q.engine, "engine", localEngine, "run SQL in duckdb, or on the Spark Connect server at `sc://HOST:PORT`")
 	q.errors = addErrorsFlag(cmd, query.Strict)
 	a.addSQLFlags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("sql", "file")
@@ -76,17 +82,24 @@ func (a *app) query(ctx context.Context, q *queryFlags, args []string) error {
 	if err != nil {
 		return err
 	}
+	run, err := a.engine(q.engine)
+	if err != nil {
+		return err
+	}
 	request := query.Request{SQL: sql, Errors: q.errors()}
 	format := *q.format
 	if q.output == "" || q.output == "-" {
-		return pointAt(sql, a.runQuery(ctx, session, request, a.chooseFormat(format, formatJSONL), a.stdout))
+		if format == formatParquet && isTerminal(a.stdout) {
+			return fault.Invalid.Errorf("Parquet is binary; name a file with -o")
+		}
+		return pointAt(sql, run(ctx, session, request, a.chooseFormat(format, formatJSONL), a.stdout))
 	}
 	if format == formatAuto {
 		if format = strings.ToLower(strings.TrimPrefix(filepath.Ext(q.output), ".")); format != formatCSV && format != formatParquet {
 			format = formatJSONL
 		}
 	}
-	return pointAt(sql, output.File(q.output, q.overwrite, func(w io.Writer) error { return a.runQuery(ctx, session, request, format, w) }))
+	return pointAt(sql, output.File(q.output, q.overwrite, func(w io.Writer) error { return run(ctx, session, request, format, w) }))
 }
 
 // statement returns the SQL, and the arguments that are left.
@@ -137,9 +150,6 @@ func (a *app) queryMounts(named, datasets []string) (mounts []catalog.Mount, err
 
 func (a *app) runQuery(ctx context.Context, session *query.Session, request query.Request, format string, w io.Writer) error {
 	if format == formatParquet {
-		if isTerminal(w) {
-			return fault.Invalid.Errorf("Parquet is binary; name a file with -o")
-		}
 		notes, err := session.WriteParquet(ctx, request, w)
 		a.printNotes(notes)
 		return err
@@ -150,14 +160,18 @@ func (a *app) runQuery(ctx context.Context, session *query.Session, request quer
 	}
 	defer result.Close()
 	defer a.printNotes(result.Notes)
-	if format == formatTable && slices.Equal(result.Names(), []string{"explain_key", "explain_value"}) {
-		return printPlan(w, result)
+	return printResult(w, format, result.Names(), result)
+}
+
+func printResult(w io.Writer, format string, columns []string, rows output.Rows) error {
+	if format == formatTable && slices.Equal(columns, []string{"explain_key", "explain_value"}) {
+		return printPlan(w, rows)
 	}
-	return printRows(w, format, result.Names(), result)
+	return printRows(w, format, columns, rows)
 }
 
 // printPlan writes the drawing that EXPLAIN gives, which a table would clip.
-func printPlan(w io.Writer, result *query.Result) error {
+func printPlan(w io.Writer, result output.Rows) error {
 	for result.Next() {
 		var plan string
 		if err := json.Unmarshal(result.Row()[1], &plan); err != nil {

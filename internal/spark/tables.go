@@ -1,0 +1,241 @@
+package spark
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"chronicle/internal/fault"
+	"chronicle/internal/prices"
+	"chronicle/internal/query"
+	"chronicle/internal/snapshot"
+	"chronicle/internal/spark/connect"
+	"chronicle/internal/statement"
+	"chronicle/internal/trajectory"
+	"chronicle/location"
+)
+
+// jsonMark is the key of the metadata by which a JSON column, a string to Spark,
+// is still known in a result.
+const jsonMark = "chronicle.json"
+
+var sparkTypes = map[trajectory.Type]string{
+	trajectory.TypeText: "string", trajectory.TypeJSON: "string", trajectory.TypeInt: "long",
+	trajectory.TypeFloat: "double", trajectory.TypeBool: "boolean", trajectory.TypeTimestamp: "timestamp",
+}
+
+// readOptions have Spark read exactly the pinned files, whatever the cluster's defaults.
+var readOptions = map[string]string{"ignoreMissingFiles": "false", "ignoreCorruptFiles": "false"}
+
+// mount defines the tables of one mount over the files of its stores.
+type mount struct {
+	*snapshot.Mount
+	// states are those of all sources but loose files.
+	states []snapshot.State
+	loose  int
+	prices *prices.Table
+	notes  query.Notes
+	// err is the first that no policy can pass over.
+	err error
+}
+
+func openMount(ctx context.Context, m *snapshot.Mount, prices *prices.Table) (*mount, error) {
+	if err := m.Discover(ctx, nil); err != nil {
+		return nil, err
+	}
+	opened := &mount{Mount: m, prices: prices}
+	for _, source := range m.Select(nil) {
+		if source.Opens() {
+			opened.loose++
+		} else {
+			opened.states = append(opened.states, m.Resolve([]*snapshot.Source{source}, []*snapshot.Reading{nil})...)
+		}
+	}
+	opened.notes.Add(m, opened.states)
+	return opened, nil
+}
+
+// checkLoose refuses a mount with loose files, unless policy lets its stores answer alone.
+func (m *mount) checkLoose(policy query.Policy) error {
+	if m.loose == 0 {
+		return nil
+	}
+	first := m.Sources[slices.IndexFunc(m.Sources, (*snapshot.Source).Opens)].File
+	found := fmt.Sprintf("%s holds loose files (%d, such as %s)", m.Location, m.loose, first)
+	if first == "." {
+		found = fmt.Sprintf("%s is a loose file", m.Location)
+	}
+	advice := ""
+	if len(m.Stores()) > 0 {
+		if advice = "\nor pass --errors report to go on without them"; policy == query.Report {
+			m.notes.Others = append(m.notes.Others, "incomplete: "+found+", which Spark does not read")
+			return nil
+		}
+	}
+	return fault.Invalid.Errorf("Spark reads stores only, and %s; import first, and query the store:\n  chronicle import -f %s -t STORE%s",
+		found, m.Location, advice)
+}
+
+func columnsOf(table string) []trajectory.Column {
+	return query.Tables()[slices.IndexFunc(query.Tables(), func(t statement.Table) bool { return t.Name == table })].Columns
+}
+
+func selectList(columns []trajectory.Column) string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = quoteName(c.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+// table returns one of query.Tables.
+func (m *mount) table(ctx context.Context, name string) (connect.Relation, error) {
+	columns := columnsOf(name)
+	runs, steps, calls := trajectory.Runs, trajectory.Steps, trajectory.ToolCalls
+	shown := func(sql string, columns []trajectory.Column) string {
+		return fmt.Sprintf("SELECT %s FROM (%s)", selectList(columns), sql)
+	}
+	var relation connect.Relation
+	switch name {
+	case "sources":
+		relation = m.sources(columns)
+	case "records":
+		relation = m.stored(ctx, name, m.recordColumns(columns)[1:])
+	case "trajectories":
+		relation = m.union(runs.Name, func(s *snapshot.State) connect.Relation {
+			return connect.With(shown(trajectoriesSQL, columns[1:]),
+				connect.View{Name: "stored_runs", Relation: m.files(ctx, s, runs.Name, runs.Columns)},
+				connect.View{Name: "stored_steps", Relation: m.files(ctx, s, steps.Name, steps.Columns)},
+				connect.View{Name: "stored_tool_calls", Relation: m.files(ctx, s, calls.Name, calls.Columns)})
+		})
+	case "usage":
+		relation = connect.With(shown(usageSQL(m.prices), columns),
+			connect.View{Name: "stored_runs", Relation: m.stored(ctx, runs.Name, runs.Columns)},
+			connect.View{Name: "stored_steps", Relation: m.stored(ctx, steps.Name, steps.Columns)})
+	default:
+		relation = m.stored(ctx, name, columns[1:])
+	}
+	return relation, cmp.Or(ctx.Err(), m.err)
+}
+
+// stored returns _file_ and some columns of a table, from every store.
+func (m *mount) stored(ctx context.Context, table string, columns []trajectory.Column) connect.Relation {
+	return m.union(table, func(s *snapshot.State) connect.Relation { return m.files(ctx, s, table, columns) })
+}
+
+// union puts _file_ before the rows of each store that has table. It is a
+// constant there, so Spark drops the stores that a condition on it rules out.
+func (m *mount) union(table string, rowsOf func(*snapshot.State) connect.Relation) connect.Relation {
+	states := slices.DeleteFunc(slices.Clone(m.states), func(s snapshot.State) bool { return s.Store == nil || s.Store.Rows(table) == 0 })
+	if len(states) == 0 {
+		states = []snapshot.State{{Source: &snapshot.Source{}}} // for the columns
+	}
+	views, selects := make([]connect.View, len(states)), make([]string, len(states))
+	for i := range states {
+		views[i] = connect.View{Name: fmt.Sprintf("store_%d", i), Relation: rowsOf(&states[i])}
+		selects[i] = fmt.Sprintf("SELECT %s AS _file_, * FROM %s", quoteText(states[i].File), views[i].Name)
+	}
+	return connect.With(strings.Join(selects, " UNION ALL "), views...)
+}
+
+// files reads a table of one store. A column that a file lacks is NULL. A store
+// that cannot be read is noted, and gives no rows.
+func (m *mount) files(ctx context.Context, s *snapshot.State, table string, columns []trajectory.Column) connect.Relation {
+	var uris, paths []string
+	var err error
+	if s.Store != nil {
+		uris, err = s.Store.DataFiles(ctx, table)
+	}
+	if err != nil && !slices.ContainsFunc(m.notes.Failed, func(f snapshot.Failure) bool { return f.File == s.File }) {
+		m.notes.Failed = append(m.notes.Failed, m.Failure(s, err))
+	}
+	for _, uri := range uris {
+		path, err := hadoopPath(uri, m.Location)
+		paths, m.err = append(paths, path), cmp.Or(m.err, err)
+	}
+	return connect.Read("parquet", schemaOf(columns), readOptions, paths)
+}
+
+// recordColumns adds the JSON columns of the mount's stores.
+func (m *mount) recordColumns(columns []trajectory.Column) []trajectory.Column {
+	columns = slices.Clone(columns)
+	for _, source := range m.Stores() {
+		for _, c := range source.Store.RecordColumns() {
+			if !slices.ContainsFunc(columns, func(known trajectory.Column) bool { return strings.EqualFold(known.Name, c.Name) }) {
+				columns = append(columns, trajectory.Column{Name: c.Name, Type: trajectory.TypeJSON})
+			}
+		}
+	}
+	return columns
+}
+
+// sources spells out the table, which has a row a store.
+func (m *mount) sources(columns []trajectory.Column) connect.Relation {
+	rowOf := func(cells []trajectory.Cell) string {
+		values := make([]string, len(columns))
+		for i, c := range columns {
+			switch cell := cells[i]; {
+			case !cell.Valid:
+				values[i] = "CAST(NULL AS " + sparkTypes[c.Type] + ")"
+			case c.Type == trajectory.TypeInt:
+				values[i] = fmt.Sprintf("%dL", cell.Int)
+			case c.Type == trajectory.TypeTimestamp:
+				values[i] = fmt.Sprintf("timestamp_micros(%d)", cell.Int)
+			default:
+				values[i] = quoteText(cell.Text)
+			}
+		}
+		return "(" + strings.Join(values, ", ") + ")"
+	}
+	rows := []string{rowOf(make([]trajectory.Cell, len(columns)))} // VALUES cannot be empty
+	for i := range m.states {
+		rows = append(rows, rowOf(query.SourceCells(&m.states[i])))
+	}
+	return connect.SQL(fmt.Sprintf("SELECT * FROM VALUES %s AS t(%s) WHERE _file_ IS NOT NULL", strings.Join(rows, ", "), selectList(columns)))
+}
+
+// schemaOf returns a StructType as JSON.
+func schemaOf(columns []trajectory.Column) string {
+	fields := make([]map[string]any, len(columns))
+	for i, c := range columns {
+		metadata := map[string]bool{}
+		if c.Type == trajectory.TypeJSON {
+			metadata[jsonMark] = true
+		}
+		fields[i] = map[string]any{"name": c.Name, "type": sparkTypes[c.Type], "nullable": true, "metadata": metadata}
+	}
+	data, _ := json.Marshal(map[string]any{"type": "struct", "fields": fields}, json.Deterministic(true))
+	return string(data)
+}
+
+// hadoopPath returns a URI under root as Hadoop takes it: with its own schemes,
+// without percent-escapes, and as a glob that matches only itself.
+func hadoopPath(uri string, root *location.Location) (path string, err error) {
+	switch scheme, rest, _ := strings.Cut(uri, "://"); scheme {
+	case "file":
+		uri, err = url.PathUnescape(uri)
+	case "s3":
+		uri = "s3a://" + rest
+	case "az":
+		host, _ := strings.CutPrefix(root.Endpoint(), "https://")
+		account, domain, ok := strings.Cut(host, ".blob.")
+		if !ok {
+			return "", fault.Invalid.Errorf("Spark reads az:// only at an endpoint of the form https://ACCOUNT.blob.DOMAIN")
+		}
+		container, key, _ := strings.Cut(rest, "/")
+		uri = fmt.Sprintf("abfss://%s@%s.dfs.%s/%s", container, account, domain, key)
+	}
+	var glob []byte
+	for _, b := range []byte(uri) {
+		if strings.IndexByte(`\*?[]{}`, b) >= 0 {
+			glob = append(glob, '\\')
+		}
+		glob = append(glob, b)
+	}
+	return string(glob), err
+}

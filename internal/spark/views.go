@@ -1,0 +1,65 @@
+package spark
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"chronicle/internal/prices"
+)
+
+// These views are those of internal/query in Spark's dialect. A test holds the
+// two to the same rows.
+
+// trajectoriesSQL reads one store. Since each join is then on its side's whole
+// key, Spark leaves out those that a statement does not use. A struct keeps
+// collect_list from dropping NULLs.
+const trajectoriesSQL = `SELECT r.*,
+	coalesce(s.steps.step_id, array()) AS step_ids, coalesce(s.steps.source, array()) AS step_sources,
+	coalesce(c.calls.function_name, array()) AS tool_names
+FROM stored_runs r
+LEFT JOIN (SELECT document_id, sort_array(collect_list(struct(turn_ordinal, step_id, source))) AS steps
+	FROM stored_steps GROUP BY document_id) s USING (document_id)
+LEFT JOIN (SELECT document_id, sort_array(collect_list(struct(step_id, call_index, function_name))) AS calls
+	FROM stored_tool_calls GROUP BY document_id) c USING (document_id)`
+
+// usageTemplate reads all stores of a mount. Calls without a response_id stay
+// out of the window, where they would all fall to a few tasks.
+const usageTemplate = `WITH
+calls AS (SELECT _file_, document_id, r.session_id, s.step_id, s.response_id, s.timestamp, r.format,
+	coalesce(s.model, r.model) AS model, r.project, coalesce(s.git_branch, r.git_branch) AS git_branch, r.is_subagent,
+	s.input_tokens, s.output_tokens, s.cached_tokens, s.cache_write_tokens, s.cost_usd, s.long_cache_write_tokens,
+	r.finished_at, r.origin
+	FROM stored_steps s JOIN stored_runs r USING (_file_, document_id)
+	WHERE coalesce(s.input_tokens, s.output_tokens, s.cached_tokens, s.cache_write_tokens) IS NOT NULL OR s.cost_usd IS NOT NULL),
+billed AS (
+	SELECT * FROM calls WHERE response_id IS NULL
+	UNION ALL
+	SELECT * EXCEPT (place) FROM (
+		SELECT *, row_number() OVER (PARTITION BY response_id, model, input_tokens
+			ORDER BY output_tokens DESC NULLS LAST, finished_at NULLS LAST, origin NULLS LAST, _file_, document_id, step_id) AS place
+		FROM calls WHERE response_id IS NOT NULL) WHERE place = 1
+	UNION ALL
+	SELECT _file_, document_id, session_id, NULL, NULL, started_at, format, model, project, git_branch, is_subagent,
+		if(tokens_from_totals, input_tokens, NULL), if(tokens_from_totals, output_tokens, NULL),
+		if(tokens_from_totals, cached_tokens, NULL), if(tokens_from_totals, cache_write_tokens, NULL),
+		if(cost_from_totals, cost_usd, NULL), NULL, finished_at, origin
+	FROM stored_runs WHERE tokens_from_totals OR cost_from_totals)
+SELECT billed.*, %s AS estimated_cost_usd
+FROM billed LEFT JOIN (VALUES %s) AS prices(price_model, %s) ON price_model = lower(model)`
+
+func usageSQL(table *prices.Table) string {
+	models, columns := table.Columns()
+	rows, names := make([]string, len(models)), make([]string, len(columns))
+	for i, model := range models {
+		values := []string{quoteText(model)}
+		for _, c := range columns {
+			values = append(values, "double('"+strconv.FormatFloat(c.Values[i], 'g', -1, 64)+"')")
+		}
+		rows[i] = "(" + strings.Join(values, ",") + ")"
+	}
+	for i, c := range columns {
+		names[i] = c.Name
+	}
+	return fmt.Sprintf(usageTemplate, prices.Cost(), strings.Join(rows, ", "), strings.Join(names, ", "))
+}
