@@ -168,6 +168,18 @@ func TestClaudeCodeFork(t *testing.T) {
 		2 agent "ok" in=5`)
 }
 
+func TestClaudeCodeResumedUnderANewID(t *testing.T) {
+	for sessions, want := range map[string]string{"aa": "a", "ab": "b from a", "bab": "b from a", "abc": "c from b"} {
+		var text string
+		for _, id := range sessions {
+			text += fmt.Sprintf(`{"type":"user","sessionId":"%c","message":"hi"}`+"\n", id)
+		}
+		r := decode(t, "s.jsonl", text).docs[0].Run
+		equal(t, strings.TrimSuffix(r.SessionID+" from "+r.ParentSessionID, " from "), want)
+		equal(t, r.IsContinuation, r.ParentSessionID != "")
+	}
+}
+
 func TestCodex(t *testing.T) {
 	wantRows(t, "r.jsonl", codexLog, `
 		run c1 "test it" model=m1 parent=c0 subagent in=250 out=6

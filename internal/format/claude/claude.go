@@ -46,9 +46,9 @@ type log struct {
 	threads []*thread // the subagents, in order
 	seen    recent    // uuids, lines and response ids
 
-	firstSession, session string
-	customTitle, aiTitle  string
-	summaries             []summary
+	session, sessionBefore, forkedFrom string
+	customTitle, aiTitle               string
+	summaries                          []summary
 }
 
 // A summary is a title of the session that holds its leaf, which is often
@@ -117,9 +117,8 @@ func (l *log) line(v scan.Value) *thread {
 // resumed log may begin with the lines of the session before, so the last
 // session id is the file's own.
 func (l *log) thread(v, agentID scan.Value, sidechain bool) *thread {
-	if id := v.Get("sessionId").Or(v.Get("session_id")); id.Exists() && id.Raw() != l.session {
-		l.session = cmp.Or(id.ID(), l.session)
-		l.firstSession = cmp.Or(l.firstSession, l.session)
+	if id := v.Get("sessionId").Or(v.Get("session_id")); id.Raw() != l.session && id.ID() != "" && id.ID() != l.session {
+		l.sessionBefore, l.session = l.session, id.ID()
 	}
 	session := cmp.Or(l.session, l.out.Stem)
 
@@ -131,11 +130,7 @@ func (l *log) thread(v, agentID scan.Value, sidechain bool) *thread {
 		if !t.Named() {
 			t.SessionID = session
 		}
-		if fork := v.Get("forkedFrom").Get("sessionId"); fork.Exists() {
-			t.ParentSessionID, t.IsContinuation = fork.ID(), true
-		} else if l.firstSession != "" && l.firstSession != t.SessionID && !t.IsContinuation {
-			t.ParentSessionID, t.IsContinuation = l.firstSession, true
-		}
+		l.forkedFrom = cmp.Or(v.Get("forkedFrom").Get("sessionId").ID(), l.forkedFrom)
 		return t
 	}
 
@@ -163,6 +158,9 @@ func (l *log) end() {
 			if l.seen.has(s.leaf) {
 				summarized = s.text
 			}
+		}
+		if parent := cmp.Or(l.forkedFrom, l.sessionBefore); parent != "" && parent != t.SessionID {
+			t.ParentSessionID, t.IsContinuation = parent, true
 		}
 		t.Title = cmp.Or(l.customTitle, l.aiTitle, summarized)
 		t.End()
