@@ -75,7 +75,7 @@ func (d *disk) open() error {
 		_ = f.Close()
 	}
 	escaped := (&url.URL{Path: filepath.ToSlash(d.path)}).EscapedPath()
-	db, err := sql.Open("sqlite3", "file:"+escaped+"?_journal_mode=WAL&_synchronous=NORMAL&_busy_timeout=1000&_txlock=immediate")
+	db, err := sql.Open("sqlite3", "file:"+escaped+"?_journal_mode=WAL&_synchronous=NORMAL&_busy_timeout=5000&_txlock=immediate")
 	if err != nil {
 		return err
 	}

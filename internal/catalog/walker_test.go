@@ -61,14 +61,14 @@ func TestFrontierIsBoundedAndLosesNothing(t *testing.T) {
 	equal(t, "default", DefaultBrowseOptions().Frontier, 10_000)
 	synctest.Test(t, func(t *testing.T) {
 		b, cache := newBucket(numbered("d%02d/deep/x.json", 40)...), inMemory()
-		f := browse(t, b.mount(t), cache, func(o *BrowseOptions) { o.Frontier, o.Round = 5, 2 })
-		for range 41 {
-			synctest.Wait()
-			if n := len(f.walkers["data"].frontier); n > 5 {
-				t.Fatalf("the frontier holds %d", n)
-			}
-			time.Sleep(30 * time.Second)
-		}
+		small := func(o *BrowseOptions) { o.Frontier, o.Round = 5, 2 }
+		f := browse(t, b.mount(t), inMemory(), small)
+		synctest.Wait()
+		f.Close()
+		equal(t, "frontier after the root and one more", strings.Join(f.walkers["data"].frontier, " "), "d01 d02 d03 d04")
+
+		f = browse(t, b.mount(t), cache, small)
+		pass(40 * 30 * time.Second)
 		equal(t, "counts", show(cache.Summary(f.mount).Counts()), "0/?/40")
 	})
 }
