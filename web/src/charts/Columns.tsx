@@ -20,13 +20,15 @@ interface Props {
   series: Series[];
   stacks: Stack[];
   show(value: number): string;
+  /** The labels are names, which cannot be guessed from their neighbours: they slant sooner than be left out. */
+  named?: boolean;
 }
 
 const total = (values: (number | null)[], sign: number) =>
   values.reduce<number>((sum, value) => (value && Math.sign(value) === sign ? sum + value : sum), 0);
 
 /** Stacked columns. A column with an address is a link. */
-export function Columns({ series, stacks, show }: Props) {
+export function Columns({ series, stacks, show, named }: Props) {
   const [plot, width] = useWidth<HTMLDivElement>();
   const [hovered, setHovered] = useState<number>();
   const y = scale(
@@ -34,11 +36,12 @@ export function Columns({ series, stacks, show }: Props) {
     5,
   );
   const room = Math.min(120, 16 + 6.5 * Math.max(...stacks.map((stack) => stack.label.length)));
-  const every = Math.max(1, Math.ceil((stacks.length * room) / Math.max(width, 1)));
+  const slanted = named && stacks.length * room > width;
+  const every = Math.max(1, Math.ceil((stacks.length * (slanted ? 16 : room)) / Math.max(width, 1)));
   const tipped = hovered === undefined ? undefined : stacks[hovered];
 
   return (
-    <div class="columns">
+    <div class={slanted ? "columns slanted" : "columns"}>
       <div class="plot" ref={plot} onPointerLeave={() => setHovered(undefined)}>
         {y.ticks.map((tick) => (
           <span key={tick} class="gridline" style={{ bottom: `${y.at(tick)}%` }} aria-hidden="true">
@@ -64,7 +67,10 @@ export function Columns({ series, stacks, show }: Props) {
                 return <i key={s} class={`series-${s}`} style={{ bottom: `${from}%`, height: `${to - from}%` }} />;
               })}
               {i % every === 0 && (
-                <span class="column-label ellipsis" style={{ maxWidth: `${(every * width) / stacks.length - 6}px` }}>
+                <span
+                  class="column-label ellipsis"
+                  style={{ maxWidth: `${slanted ? 100 : (every * width) / stacks.length - 6}px` }}
+                >
                   {label}
                 </span>
               )}

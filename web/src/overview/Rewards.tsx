@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import { useApi } from "../api/hooks";
+import type { RewardRow } from "../api/types";
 import { Axis, Interval } from "../charts/Interval";
 import { scale } from "../charts/scale";
 import * as format from "../lib/format";
@@ -13,6 +14,19 @@ import { Pending } from "../ui/States";
 const GROUPS = ["model", "agent", "folder", "task"] as const;
 const FIRST = 10;
 
+/** The chance that one of k attempts passes, for the largest k above 1 that has an estimate. */
+function bestOf(row: RewardRow) {
+  const estimates = Object.entries((row.pass_at_k ?? {}) as Record<string, number | null>);
+  const [k, chance] = estimates.findLast(([n, value]) => n !== "1" && value !== null) ?? [];
+  if (!k) return undefined;
+  return (
+    <>
+      {format.reward(chance)}
+      <span class="muted">@{k}</span>
+    </>
+  );
+}
+
 export function Rewards({ filters }: { filters: Params }) {
   const asked = useRoute().query.get("rewards");
   const by = GROUPS.find((group) => group === asked) ?? "model";
@@ -20,6 +34,10 @@ export function Rewards({ filters }: { filters: Params }) {
   const [all, setAll] = useState(false);
   const rows = rewards.data?.rows.toSorted((a, b) => (b.mean_reward ?? -1e300) - (a.mean_reward ?? -1e300));
   const axis = scale([1, ...(rows ?? []).flatMap((row) => [row.mean_reward ?? 0, ...(row.ci95 ?? [])])], 2);
+
+  const passes = rows?.some((row) => bestOf(row));
+  // Logs of everyday work hold no trials, and need no card to say so.
+  if (rewards.latest?.rows.length === 0) return null;
 
   return (
     <Card
@@ -36,8 +54,6 @@ export function Rewards({ filters }: { filters: Params }) {
     >
       {!rows ? (
         <Pending on={rewards} />
-      ) : rows.length === 0 ? (
-        <p class="card-empty">None of these runs is a trial. Rewards come from a Harbor job's result.json files.</p>
       ) : (
         <table class="report">
           <thead>
@@ -48,6 +64,7 @@ export function Rewards({ filters }: { filters: Params }) {
                 <Axis on={axis} />
               </th>
               <th>Mean</th>
+              {passes && <th>pass@k</th>}
               <th>Scored</th>
               <th>Errored</th>
             </tr>
@@ -71,6 +88,7 @@ export function Rewards({ filters }: { filters: Params }) {
                   <td class="strong">
                     <Figure of={format.reward(row.mean_reward)} />
                   </td>
+                  {passes && <td>{bestOf(row) ?? <Figure of={format.UNKNOWN} />}</td>}
                   <td>
                     {format.compact(row.scored)}
                     <span class="muted">/{format.compact(row.trials)}</span>

@@ -82,7 +82,10 @@ function Freshness({ of }: { of: BrowseState }) {
             </span>
           )}
           {of.stale && (
-            <span class="badge warn" title="The folder may have changed since. Queries never use this listing.">
+            <span
+              class={of.last_error ? "badge warn" : "badge"}
+              title="The folder may have changed since. Queries never use this listing."
+            >
               Stale
             </span>
           )}
@@ -175,7 +178,7 @@ export function Browse() {
   const leaf = tree.kind === "file" || tree.kind === "dataset";
   return (
     <div class="page">
-      <div class="toolbar">
+      <div class="toolbar one-line">
         <h1 class="ellipsis">{clean(name ?? "Browse")}</h1>
         {state.state === "ready" && <span class="muted">{contents(tree, state.partial)}</span>}
         <span class="grow" />

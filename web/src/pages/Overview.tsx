@@ -51,8 +51,7 @@ export function Overview() {
               }
               href={runs()}
             />
-            <Stat
-              label="Mean reward"
+            {totals?.scored_runs === 0 ? (<Stat label="Steps" value={format.count(totals.steps)} detail={`${format.count(totals.user_steps)} from users`} href={runs({ sort: "step_count" })} />) : (<Stat label="Mean reward"
               value={figure(format.reward(totals?.mean_reward))}
               detail={
                 totals && `${format.count(totals.scored_runs)} scored, ${format.count(totals.errored_runs)} errored`

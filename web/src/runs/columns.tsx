@@ -21,7 +21,12 @@ function RunCell({ run, depth, open, toggle }: Line) {
   return (
     <span class="run-title" style={{ paddingLeft: `${Math.max(0, depth - 1) * 16}px` }}>
       {depth > 0 && <CornerDownRight size={13} class="faint" />}
-      <a class="row-link" href={runHref(run)} aria-label={title} title={`${title}\n${clean(run.file)}`}>
+      <a
+        class="row-link"
+        href={runHref(run)}
+        aria-label={title}
+        title={clean([title, run.agent_name, run.model, run.error, run.file].filter(Boolean).join("\n"))}
+      >
         <Title text={title} />
       </a>
       {run.is_continuation && <span class="badge">continued</span>}

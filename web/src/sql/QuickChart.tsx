@@ -50,7 +50,7 @@ export function QuickChart({ result }: { result: QueryResult }) {
         />
         {result.rows.length > MAX_COLUMNS && <span class="muted">The first {MAX_COLUMNS} rows</span>}
       </div>
-      <Columns series={[{ name: clean(y) }]} stacks={stacks} show={format.compact} />
+      <Columns series={[{ name: clean(y) }]} stacks={stacks} show={format.compact} named={!numeric.includes(x)} />
     </div>
   );
 }

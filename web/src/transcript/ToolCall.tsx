@@ -6,6 +6,7 @@ import * as format from "../lib/format";
 import { clean, label, parseStructure } from "../lib/text";
 import { Arguments } from "../text/Arguments";
 import { Terminal } from "../text/Code";
+import { CopyButton } from "../ui/Controls";
 import { callFold, type Field, ReadingContext, useFold } from "./context";
 import { LongText } from "./LongText";
 
@@ -34,6 +35,9 @@ export function Output(props: { of: Text; step: number; field: Field; call?: num
 
 /** The call's command, path or query; failing that, its arguments' values with the longest text first. */
 function summarize({ arguments: given, summary }: Call): string {
+  // An editor's command is a bare verb. Its arguments may be clipped, and then do not parse.
+  const path = /^\w+$/.test(summary) && /"(?:file_)?path": ?"([^"\\]+)"/.exec(given?.text ?? "")?.[1];
+  if (path && path !== summary) return `${summary} ${path}`;
   const fields = summary.startsWith("{") ? parseStructure(given?.text ?? "") : undefined;
   if (!fields) return summary;
   const texts = Object.values(fields).filter((value) => typeof value === "string" && value.trim());
@@ -55,17 +59,20 @@ export function ToolCall({ step, call }: { step: number; call: Call }) {
   const given = open && !saysAll(call) ? call.arguments : null;
   return (
     <div class={call.is_error ? "call failed" : "call"} data-call={call.call_index}>
-      <button type="button" class="call-line" aria-expanded={open} onClick={toggle}>
-        <ChevronRight size={13} class="chevron" />
-        <b class="role tool ellipsis" data-text>
-          {label(call.function_name, "tool")}
-        </b>
-        <span class={open && !given ? "mono grow whole" : "mono grow ellipsis"} data-text>
-          {useMemo(() => clean(summarize(call)), [call])}
-        </span>
-        {call.is_error && <span class="badge bad">{call.exit_code ? `exit ${call.exit_code}` : "error"}</span>}
-        {call.duration != null && <span class="muted figure">{format.duration(call.duration)}</span>}
-      </button>
+      <div class="call-head">
+        <button type="button" class="call-line" aria-expanded={open} onClick={toggle}>
+          <ChevronRight size={13} class="chevron" />
+          <b class="role tool ellipsis" data-text>
+            {label(call.function_name, "tool")}
+          </b>
+          <span class={open && !given ? "mono grow whole" : "mono grow ellipsis"} data-text>
+            {useMemo(() => clean(summarize(call)), [call])}
+          </span>
+          {call.is_error && <span class="badge bad">{call.exit_code ? `exit ${call.exit_code}` : "error"}</span>}
+          {call.duration != null && <span class="muted figure">{format.duration(call.duration)}</span>}
+        </button>
+        {open && !given && <CopyButton text={call.summary} label="Copy the argument" />}
+      </div>
       {open && (
         <div class="call-body">
           {given && (

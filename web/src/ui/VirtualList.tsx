@@ -82,6 +82,12 @@ export function VirtualList({ count, estimate, children, label, head, overscan =
     if (first && last) props.onRange?.(first.index, last.index, visible());
   }, [first?.index, last?.index, props.resetOn, ...visible()]);
 
+  // Scrolling renders only the items that come into view: Preact passes over a node that it has seen before.
+  const drawn = useRef({ children, nodes: new Map<number, ComponentChildren>() });
+  const known = drawn.current.children === children ? drawn.current.nodes : undefined;
+  const nodes = new Map(items.map(({ index }) => [index, known?.get(index) ?? children(index)]));
+  drawn.current = { children, nodes };
+
   const roles: AriaRole[] = head ? ["table", "rowgroup"] : ["list", "listitem"];
   return (
     // biome-ignore lint/a11y/useAriaPropsSupportedByRole: both roles take a label
@@ -98,7 +104,7 @@ export function VirtualList({ count, estimate, children, label, head, overscan =
         <div style={{ transform: `translateY(${(first?.start ?? margin) - margin}px)` }}>
           {items.map(({ index }) => (
             <div key={index} role={roles[1]} data-index={index} ref={list.measureElement}>
-              {children(index)}
+              {nodes.get(index)}
             </div>
           ))}
         </div>
