@@ -14,6 +14,7 @@ import (
 	"chronicle/internal/fault"
 	"chronicle/internal/query"
 	"chronicle/internal/report"
+	"chronicle/internal/report/match"
 )
 
 func init() { commands = append(commands, (*app).findCommand) }
@@ -85,7 +86,7 @@ Text matches as a substring, in any case. Terms combine with AND, OR, NOT and pa
 		if scope.Filter = append(scope.Filter, ids.Conditions()...); source != "" {
 			scope.Filter = append(scope.Filter, report.Equal("_file_", source))
 		}
-		if search.Match, err = report.ParseSearch(matches, regex); err != nil {
+		if search.Match, err = match.ParseAll(matches, regex); err != nil {
 			return err
 		}
 		if f.Changed("step-id") {

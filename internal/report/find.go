@@ -21,22 +21,6 @@ type Search struct {
 	Page
 }
 
-// ParseSearch reads expressions that must all hold. It returns nil for none.
-func ParseSearch(inputs []string, regex bool) (match.Expr, error) {
-	var all match.And
-	for _, input := range inputs {
-		e, err := match.Parse(input, regex)
-		if err != nil || len(inputs) == 1 {
-			return e, err
-		}
-		all = append(all, e)
-	}
-	if all == nil {
-		return nil, nil
-	}
-	return all, nil
-}
-
 // uses says whether the expression looks for text, and tests JSON: of steps, or at all.
 func (q Search) uses() (text, stepJSON, anyJSON bool) {
 	match.Walk(q.Match, func(leaf match.Expr, _ bool) {
@@ -136,7 +120,7 @@ func Find(s Scope, q Search) Report[Matches] {
 		test = combine(q.Match, func(leaf match.Expr) string { return jsonTest(leaf.(match.JSON), match.RunColumns) })
 	}
 	sql := s.sql(template, "{candidates}", candidates, "{test}", test, "{dataset}", s.dataset(),
-		"{length}", strconv.Itoa(previewLength), "{page}", Page{q.Offset, q.Limit + 1}.sql())
+		"{length}", strconv.Itoa(previewLength), "{page}", Page{q.Offset, beyond(q.Limit, 1)}.sql())
 	return fromRows(sql, func(rows []Match) (Matches, error) {
 		m := Matches{len(rows) > q.Limit, rows[:min(len(rows), q.Limit)]}
 		highlight(m.Matches, q.Match)

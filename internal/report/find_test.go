@@ -13,7 +13,7 @@ import (
 )
 
 func search(input string, regex bool) Search {
-	return Search{Match: must(ParseSearch([]string{input}, regex)), Page: Page{Limit: 1000}}
+	return Search{Match: must(match.Parse(input, regex)), Page: Page{Limit: 1000}}
 }
 
 func TestPreviewIsCentredOnTheHit(t *testing.T) {

@@ -6,6 +6,7 @@ package report
 import (
 	"context"
 	"fmt"
+	"math"
 	"strings"
 
 	"chronicle/internal/fault"
@@ -63,6 +64,10 @@ type Page struct {
 }
 
 func (p Page) sql() string { return fmt.Sprintf("LIMIT %d OFFSET %d", p.Limit, p.Offset) }
+
+// beyond is limit and some more, by which a report sees that rows were left out.
+// No result comes near the cap, which keeps the sum from overflowing.
+func beyond(limit, more int) int { return min(limit, math.MaxInt32-more) + more }
 
 // columns puts p itself in a reply.
 func (p Page) columns() string {

@@ -12,31 +12,36 @@ import (
 // familySQL defines `family`: each subagent, or continuation of a trial, with its
 // parent. A resumed session stands alone: it is new work, on a day of its own.
 //
-// Session ids repeat across files, so the parent is the nearest run with the id:
-// in the same file, else in the closest folder above, else the only one there
-// is. Two main runs in one place are no answer. A parent is a main run or comes
-// before its child, so there are no cycles.
+// Session ids repeat across files. If several runs have the id, the parent is the
+// nearest: in the same file, else in the closest folder above. Two main runs in
+// one place are no answer. A parent is a main run or comes before its child, so
+// there are no cycles.
 const familySQL = `
-placed AS (
-  SELECT _file_, document_id, session_id, parent_session_id,
-    is_subagent OR is_continuation AND trial_name IS NOT NULL AS is_child,
-    ` + fullPath + ` AS place, (is_child, coalesce(started_at, '-infinity'), _file_, document_id) AS precedence
-  FROM {all_runs}
-  WHERE session_id IN (SELECT parent_session_id FROM {all_runs}) OR parent_session_id IS NOT NULL),
-elders AS (SELECT * FROM placed WHERE NOT is_child OR parent_session_id IS DISTINCT FROM session_id),
+related AS (
+  SELECT _file_, document_id, path, session_id, parent_session_id, coalesce(started_at, '-infinity') AS began,
+    is_subagent OR is_continuation AND trial_name IS NOT NULL AS is_child
+  FROM {all_runs}),
+elders AS (
+  SELECT *, count(*) OVER (PARTITION BY session_id) AS namesakes FROM related
+  WHERE session_id IN (SELECT parent_session_id FROM related WHERE is_child)
+    AND (NOT is_child OR parent_session_id IS DISTINCT FROM session_id)),
 homes AS (
-  SELECT session_id, place, min(precedence) AS parent
-  FROM (SELECT session_id, is_child, precedence, unnest([place, regexp_replace(place, '[^/]*$', '')]) AS place FROM elders)
-  GROUP BY ALL HAVING count(*) FILTER (NOT is_child) < 2
-  UNION ALL SELECT session_id, '/', min(precedence) FROM elders GROUP BY session_id HAVING count(*) = 1),
+  SELECT session_id, place, min((is_child, began, _file_, document_id)) AS parent
+  FROM (SELECT *, ` + fullPath + ` AS own, unnest([own, regexp_replace(own, '[^/]*$', '')]) AS place FROM elders WHERE namesakes > 1)
+  GROUP BY ALL HAVING count(*) FILTER (NOT is_child) < 2),
+searching AS (
+  SELECT *, ` + fullPath + ` AS own, string_split(own, '/') AS parts,
+    unnest([own, ''] || list_transform(range(1, len(parts)), lambda n: array_to_string(parts[1:n], '/') || '/')) AS place
+  FROM related WHERE is_child AND parent_session_id IN (SELECT session_id FROM homes)),
 family AS (
-  SELECT _file_, document_id, arg_min(parent, distance)[3] AS parent_file, arg_min(parent, distance)[4] AS parent_id
-  FROM (SELECT _file_, document_id, parent_session_id, precedence, unnest(places) AS place, generate_subscripts(places, 1) AS distance
-    FROM (SELECT *, string_split(place, '/') AS parts,
-        [place] || list_transform(range(len(parts) - 1, 0, -1), lambda n: array_to_string(parts[1:n], '/') || '/') || ['', '/'] AS places
-      FROM placed WHERE is_child)) child
-  JOIN homes ON homes.session_id = child.parent_session_id AND homes.place = child.place AND parent < precedence
-  GROUP BY _file_, document_id),
+  SELECT child._file_, child.document_id, elders._file_ AS parent_file, elders.document_id AS parent_id
+  FROM related child JOIN elders ON elders.session_id = child.parent_session_id
+  WHERE child.is_child AND namesakes = 1
+    AND (NOT elders.is_child OR (elders.began, elders._file_, elders.document_id) < (child.began, child._file_, child.document_id))
+  UNION ALL
+  SELECT _file_, document_id, arg_max(parent[3], strlen(homes.place)), arg_max(parent[4], strlen(homes.place))
+  FROM searching JOIN homes ON homes.session_id = parent_session_id AND homes.place = searching.place
+  WHERE parent < (is_child, began, _file_, document_id) GROUP BY _file_, document_id),
 summaries AS NOT MATERIALIZED (
   SELECT *, _file_ AS file, epoch_ms(finished_at) - epoch_ms(started_at) AS duration_ms FROM {runs}
   LEFT JOIN (SELECT parent_file AS _file_, parent_id AS document_id, count(*) AS children FROM family GROUP BY ALL) USING (_file_, document_id))`

@@ -25,7 +25,7 @@ var Summaries = map[string]func(s Scope, limit int) Report[Summary]{
 
 func summary(template string) func(Scope, int) Report[Summary] {
 	return func(s Scope, limit int) Report[Summary] {
-		sql := s.sql(template) + "\nLIMIT " + strconv.Itoa(limit+1)
+		sql := s.sql(template) + "\nLIMIT " + strconv.Itoa(beyond(limit, 1))
 		return summaryOf(sql, limit)
 	}
 }

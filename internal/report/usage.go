@@ -94,7 +94,7 @@ func Usage(s Scope, o UsageOptions) (Report[UsageReport], error) {
 		zone = query.Quote(o.Days.Zone)
 	}
 	sql := s.sql(usageSQL, "{early}", strings.Join(early, ", "), "{late}", late, "{by}", strings.Join(by, ", "),
-		"{days}", o.Days.contain("timestamp"), "{zone}", zone, "{limit}", strconv.Itoa(o.Limit+2))
+		"{days}", o.Days.contain("timestamp"), "{zone}", zone, "{limit}", strconv.Itoa(beyond(o.Limit, 2)))
 
 	// The first row is the total, and its last column holds the rest of the report.
 	return fromTable(sql, func(session *query.Session, t Table) (r UsageReport, err error) {
@@ -131,6 +131,6 @@ FROM logged LEFT JOIN billed ON billed.response_id = logged.response_id
 QUALIFY row_number() OVER (PARTITION BY logged ORDER BY billed._file_, billed.document_id, billed.step_id) = 1
 ORDER BY {run}, logged.step_id LIMIT {limit}`,
 		"{all_usage}", Scope{Mounts: s.Mounts}.table("usage"), "{run}", run, "{mount}", mount,
-		"{days}", days.contain("timestamp"), "{limit}", strconv.Itoa(limit+1))
+		"{days}", days.contain("timestamp"), "{limit}", strconv.Itoa(beyond(limit, 1)))
 	return summaryOf(sql, limit)
 }

@@ -105,7 +105,7 @@ func findReport(p *params) report.Report[report.Matches] {
 	if ids == (report.IDs{}) {
 		p.required("match")
 	}
-	e, err := report.ParseSearch(p.Values["match"], p.bool("regex", false))
+	e, err := match.ParseAll(p.Values["match"], p.bool("regex", false))
 	p.check(err)
 	return report.Find(p.scope(ids.Conditions()...), report.Search{Match: e, Page: p.page(100, 1000)})
 }

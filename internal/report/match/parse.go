@@ -42,8 +42,33 @@ func Parse(input string, regex bool) (Expr, error) {
 	case syntax != nil || p.isProse():
 		return whole, err
 	}
+	if err := check(e); err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+// ParseAll reads expressions that must all hold. It returns nil for none.
+func ParseAll(inputs []string, regex bool) (Expr, error) {
+	var all And
+	for _, input := range inputs {
+		e, err := Parse(input, regex)
+		if err != nil || len(inputs) == 1 {
+			return e, err
+		}
+		all = append(all, e)
+	}
+	if all == nil {
+		return nil, nil
+	}
+	if err := check(all); err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+func check(e Expr) (err error) {
 	terms := 0
-	err = nil
 	Walk(e, func(leaf Expr, _ bool) {
 		terms++
 		if t, ok := leaf.(Text); ok && err == nil {
@@ -51,9 +76,9 @@ func Parse(input string, regex bool) (Expr, error) {
 		}
 	})
 	if terms > MaxTerms {
-		return nil, fault.Limit.Errorf("a match may have %d terms, and this one has %d", MaxTerms, terms)
+		return fault.Limit.Errorf("a search may have %d terms, and this one has %d", MaxTerms, terms)
 	}
-	return e, err
+	return err
 }
 
 // Literal is the expression that looks for text as it stands.

@@ -3,6 +3,7 @@ package match
 import (
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -90,6 +91,15 @@ func TestRefusals(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) || fault.KindOf(err) == fault.Internal {
 			t.Errorf("%.40s: got %v, want %q", input, err, want)
 		}
+	}
+}
+
+func TestRepeatsShareTheLimit(t *testing.T) {
+	if e, err := ParseAll([]string{"a OR b", "c d"}, false); err != nil || e.String() != `("a" OR "b") AND "c d"` {
+		t.Errorf("got %v, %v", e, err)
+	}
+	if _, err := ParseAll(slices.Repeat([]string{"a OR b"}, MaxTerms), false); fault.KindOf(err) != fault.Limit {
+		t.Errorf("got %v", err)
 	}
 }
 
