@@ -3,9 +3,6 @@ package prices
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"math"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -35,32 +32,13 @@ func (r Rates) vector() []float64 {
 // step_id is a run's total, which says nothing of the size of any one call, so
 // it never gets a long-context rate.
 func (t *Table) SQL() (join, cost string) {
-	names := slices.Sorted(maps.Keys(t.Models))
-	var thresholds []float64
-	var columns [2 * len(tokenKinds)][]float64
-	for _, name := range names {
-		price := t.Models[name]
-		above, long := math.Inf(1), price.Rates
-		if tier := price.LongContext; tier != nil {
-			above, long = float64(tier.Above), tier.Rates
-		}
-		thresholds = append(thresholds, above)
-		for i, rate := range append(price.vector(), long.vector()...) {
-			columns[i] = append(columns[i], rate)
-		}
-	}
+	models, columns := t.Columns()
 	// A column is one string, which binds much faster than a list of VALUES.
-	selected := []string{
-		"unnest(string_split('" + strings.ReplaceAll(strings.Join(names, "\n"), "'", "''") + "', chr(10))) AS price_model",
-		unnest(thresholds) + " AS price_above",
+	selected := "unnest(string_split('" + strings.ReplaceAll(strings.Join(models, "\n"), "'", "''") + "', chr(10))) AS price_model"
+	for _, column := range columns {
+		selected += ", " + unnest(column.Values) + " AS " + column.Name
 	}
-	for i, rates := range columns {
-		selected = append(selected, fmt.Sprintf("%s AS price_%d", unnest(rates), i))
-	}
-	join = "LEFT JOIN (SELECT " + strings.Join(selected, ", ") + ") AS prices ON price_model = lower(model)"
-	cost = fmt.Sprintf("CASE WHEN step_id IS NOT NULL AND input_tokens > price_above THEN %s ELSE %s END / 1e6",
-		sum(len(tokenKinds)), sum(0))
-	return join, cost
+	return "LEFT JOIN (SELECT " + selected + ") AS prices ON price_model = lower(model)", Cost()
 }
 
 // sum multiplies a call's tokens by the rates in the columns from price_<first> on.

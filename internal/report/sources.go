@@ -30,7 +30,10 @@ type Status struct {
 		Steps        int64 `json:"steps"`
 		ToolCalls    int64 `json:"tool_calls"`
 		Records      int64 `json:"records"`
+		// Events and Projections are in pChronicle's shape, and no source here has any.
+		Events int64 `json:"events"`
 	} `json:"counts"`
+	Projections  []string `json:"projections"`
 	SourceErrors []struct {
 		Dataset    string `json:"dataset"`
 		SourcePath string `json:"source_path"`

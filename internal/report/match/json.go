@@ -80,7 +80,7 @@ func (p *parser) path() (string, bool) {
 		case strings.HasPrefix(rest, `."`):
 			p.at += 2
 			key, err := p.quoted()
-			if err != nil || key == "" {
+			if err != nil || strings.Trim(key, "*") == "" { // DuckDB takes a star for any key, quoted or not
 				return "", false
 			}
 			path += "." + quote(key)
