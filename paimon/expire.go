@@ -2,8 +2,13 @@ package paimon
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"chronicle/location"
 )
@@ -26,6 +31,8 @@ func (t *Table) Expire(ctx context.Context, cutoff time.Time) (Expired, error) {
 		for _, err := range t.root.Bucket.List(ctx, t.key(dir), "") {
 			if err == nil {
 				return done, unsupported("expiring a table that has a %s", dir)
+			} else if !errors.Is(err, location.ErrNotFound) {
+				return done, err
 			}
 		}
 	}
@@ -62,7 +69,7 @@ func (t *Table) Expire(ctx context.Context, cutoff time.Time) (Expired, error) {
 			return done, err
 		}
 		for _, file := range files {
-			if name := file.Name(); !used[name] && file.ModTime.Before(cutoff) && ownName().MatchString(name) {
+			if name := file.Name(); !used.has(name) && file.ModTime.Before(cutoff) && ownName().MatchString(name) {
 				unused = append(unused, dir+"/"+name)
 				done.Files++
 				done.Bytes += file.Size
@@ -72,66 +79,78 @@ func (t *Table) Expire(ctx context.Context, cutoff time.Time) (Expired, error) {
 	return done, t.deleteAll(ctx, unused)
 }
 
-// referenced returns the names of the files that consecutive snapshots need.
-// Each one's data files are those of the one before, and those its delta adds.
-func (t *Table) referenced(ctx context.Context, snapshots []version) (map[string]bool, error) {
-	used := map[string]bool{}
-	for i, v := range snapshots {
-		snapshot, err := t.Snapshot(ctx, v.id)
-		if err != nil {
-			return nil, err
-		}
-		scan := t.NewScan(snapshot, &Schema{})
-		if i == 0 || i == len(snapshots)-1 {
-			if scan.schema, err = t.Schema(ctx, snapshot.SchemaID); err != nil {
-				return nil, err
-			}
-			files, err := scan.Files(ctx)
-			if err != nil {
-				return nil, err
-			}
-			for _, f := range files {
-				used[f.Name] = true
-			}
-		}
-		if err := scan.mark(ctx, used, i > 0); err != nil {
-			return nil, err
-		}
-	}
-	return used, nil
+// marks is a set of file names. It is safe for concurrent use.
+type marks struct{ names sync.Map }
+
+// add reports whether name is new.
+func (m *marks) add(name string) bool {
+	_, had := m.names.LoadOrStore(name, true)
+	return !had
 }
 
-// mark adds a snapshot's manifests and indexes to used. With contents, it adds
-// the data files of the manifests that were not yet there.
-func (s *Scan) mark(ctx context.Context, used map[string]bool, contents bool) error {
+func (m *marks) has(name string) bool {
+	_, ok := m.names.Load(name)
+	return ok
+}
+
+// referenced returns the names of the files that consecutive snapshots need:
+// those of the first, and all that the manifests of the later ones add.
+func (t *Table) referenced(ctx context.Context, snapshots []version) (*marks, error) {
+	used := &marks{}
+	if err := t.mark(ctx, snapshots[0].id, used, true); err != nil {
+		return nil, err
+	}
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(parallelism)
+	for _, v := range snapshots[1:] {
+		g.Go(func() error { return t.mark(ctx, v.id, used, false) })
+	}
+	return used, g.Wait()
+}
+
+// mark adds a snapshot's files to used. The manifests of the first also name
+// files that are dead, so only its live ones count.
+func (t *Table) mark(ctx context.Context, id int64, used *marks, first bool) error {
+	snapshot, err := t.Snapshot(ctx, id)
+	if err != nil {
+		return err
+	}
+	s := t.NewScan(snapshot, &Schema{})
 	manifests, err := s.manifests(ctx)
 	if err != nil {
 		return err
 	}
-	used[s.snapshot.BaseManifestList], used[s.snapshot.DeltaManifestList] = true, true
-	var unread []manifestMeta
-	for _, m := range manifests {
-		if contents && !used[m.Name] {
-			unread = append(unread, m)
+	used.add(snapshot.BaseManifestList)
+	used.add(snapshot.DeltaManifestList)
+	unread := slices.DeleteFunc(manifests, func(m manifestMeta) bool { return !used.add(m.Name) })
+	if first {
+		if s.schema, err = t.Schema(ctx, snapshot.SchemaID); err != nil {
+			return err
 		}
-		used[m.Name] = true
+		files, err := s.Files(ctx)
+		if err != nil {
+			return err
+		}
+		for _, f := range files {
+			used.add(f.Name)
+		}
+		unread = nil
 	}
-	read, err := readAll[manifestEntry](ctx, s, unread)
+	contents, err := readAll[manifestEntry](ctx, s, unread)
 	if err != nil {
 		return err
 	}
-	for _, entries := range read {
+	for _, entries := range contents {
 		for _, entry := range entries {
-			used[entry.File.Name] = true
+			used.add(entry.File.Name)
 		}
 	}
-	if used[s.snapshot.IndexManifest] {
+	if !used.add(snapshot.IndexManifest) {
 		return nil
 	}
-	used[s.snapshot.IndexManifest] = true
 	indexes, err := s.Indexes(ctx)
 	for _, f := range indexes {
-		used[f.Name] = true
+		used.add(f.Name)
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
 	"hash/crc32"
 	"math/bits"
 	"slices"
@@ -87,18 +88,24 @@ func encodeIndex(files []indexedFile, entries []indexEntry) ([]byte, error) {
 // index is an index file whose header has been read.
 type index struct {
 	indexHeader
-	file   paimon.IndexFile
-	scan   *paimon.Scan
-	prefix []byte
-	body   int64 // where the entries start
+	file paimon.IndexFile
+	// scan reads through the cache, and uncached past it, where that holds damage.
+	scan, uncached *paimon.Scan
+	prefix         []byte
+	body           int64 // where the entries start
 }
 
-func openIndex(ctx context.Context, scan *paimon.Scan, file paimon.IndexFile) (*index, error) {
+func openIndex(ctx context.Context, scan, uncached *paimon.Scan, file paimon.IndexFile) (x *index, err error) {
+	defer func() {
+		if errors.Is(err, paimon.ErrCorrupt) && scan != uncached {
+			x, err = openIndex(ctx, uncached, uncached, file)
+		}
+	}()
 	prefix, err := scan.ReadIndex(ctx, file, 0, min(indexPrefix, file.Size))
 	if err != nil {
 		return nil, classify(err)
 	}
-	x := &index{file: file, scan: scan, prefix: prefix}
+	x = &index{file: file, scan: scan, uncached: uncached, prefix: prefix}
 	if len(prefix) < 8 {
 		return nil, x.damaged()
 	}
@@ -127,7 +134,11 @@ func (x *index) read(ctx context.Context, start, end int64, crc uint32) (data []
 		}
 	}
 	if crc32.ChecksumIEEE(data) != crc {
-		return nil, x.damaged()
+		if data, err = x.uncached.ReadIndex(ctx, x.file, start, end-start); err != nil {
+			return nil, classify(err)
+		} else if crc32.ChecksumIEEE(data) != crc {
+			return nil, x.damaged()
+		}
 	}
 	return data, nil
 }

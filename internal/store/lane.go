@@ -162,7 +162,8 @@ func (l *Lane) Checkpoint(ctx context.Context) (bool, error) {
 	for _, s := range l.sinks() {
 		bytes += s.size()
 	}
-	if bytes < sizes.checkpoint || l.writer.opts.Mode == Replace {
+	const manyFiles = 1 << 17 // each costs memory until its commit
+	if bytes < sizes.checkpoint && len(l.claims) < manyFiles || l.writer.opts.Mode == Replace {
 		return false, nil
 	}
 	return true, l.writer.commit(ctx, []*Lane{l})

@@ -14,7 +14,7 @@ import (
 
 // indexes opens the id indexes of a table.
 func (s *Store) indexes(ctx context.Context, table string) ([]*index, error) {
-	scan := s.scan(table)
+	scan, uncached := s.scan(table), s.uncached().scan(table)
 	files, err := scan.Indexes(ctx)
 	if err != nil {
 		return nil, classify(err)
@@ -25,7 +25,7 @@ func (s *Store) indexes(ctx context.Context, table string) ([]*index, error) {
 	g.SetLimit(parallelism)
 	for i, f := range files {
 		g.Go(func() (err error) {
-			indexes[i], err = openIndex(ctx, scan, f)
+			indexes[i], err = openIndex(ctx, scan, uncached, f)
 			return err
 		})
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"reflect"
@@ -8,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"chronicle/cache"
 	"chronicle/internal/columnar"
 	"chronicle/internal/predicate"
 	"chronicle/internal/trajectory"
@@ -143,5 +145,31 @@ func TestARemoteScanFetchesItsColumnsOnce(t *testing.T) {
 	}
 	if calls, rest := scan(); !reflect.DeepEqual(calls, want) || rest > s.Size() {
 		t.Errorf("%d calls for %d of %d bytes", len(calls), rest, s.Size())
+	}
+}
+
+// spoiled is a cache that damages the end of all that it holds.
+type spoiled struct{ cache.Cache }
+
+func (c spoiled) Get(ctx context.Context, key cache.Key, load cache.Loader) (cache.Value, error) {
+	value, err := c.Cache.Get(ctx, key, load)
+	if data, ok := value.(cache.Bytes); ok && err == nil {
+		data = slices.Clone(data)
+		data[len(data)-1] ^= 1
+		return data, nil
+	}
+	return value, err
+}
+
+func TestNoCacheChangesAnAnswer(t *testing.T) {
+	loc := folder(t)
+	add(t, loc, a, b)
+	add(t, loc, c)
+	for name, opts := range map[string]Options{"none": {}, "tiny": NewOptions(2000, 2000), "damaged": {Bytes: spoiled{cache.NewLRU(1 << 20)}}} {
+		s, err := Open(t.Context(), loc, opts)
+		check(t, err)
+		if docs, _ := get(t, s, "b"); !holds(docs, b) {
+			t.Errorf("%s: got %v", name, outline(docs))
+		}
 	}
 }

@@ -182,6 +182,8 @@ func (s *Store) FailedRuns(ctx context.Context) (failed int64, err error) {
 	return failed, err
 }
 
+func (s *Store) uncached() *Store { return &Store{loc: s.loc, current: s.current} }
+
 func (s *Store) tables() []anyTable { return tablesOf(s.current.Format, s.current.Columns) }
 
 func (s *Store) table(name string) *paimon.Table { return tableAt(s.loc, name) }

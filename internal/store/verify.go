@@ -46,7 +46,7 @@ type verifier struct {
 // tables against each other. The error is a failure to read, and not damage.
 func (s *Store) Verify(ctx context.Context) (Verification, error) {
 	v := &verifier{
-		Store:        &Store{loc: s.loc, current: s.current},
+		Store:        s.uncached(),
 		Verification: Verification{Format: s.Format(), Generation: s.Generation(), Rows: map[string]int64{}, Exposed: true, Problems: []string{}},
 		origins:      map[uint64]int64{}, runs: map[xxh3.Uint128]*[2]int64{},
 	}
