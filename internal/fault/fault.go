@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"syscall"
 
 	"chronicle/location"
 )
@@ -60,6 +61,8 @@ func KindOf(err error) Kind {
 	case errors.Is(err, location.ErrUnavailable), errors.Is(err, location.ErrDenied),
 		errors.Is(err, fs.ErrPermission), errors.Is(err, context.DeadlineExceeded):
 		return Unavailable
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), errors.Is(err, syscall.EFBIG):
+		return Limit
 	}
 	return Internal
 }
