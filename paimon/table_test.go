@@ -75,7 +75,7 @@ func wantStats(t *testing.T, scan *Scan, file int, want ColumnStats) {
 func TestPypaimonAndWeReadEachOther(t *testing.T) {
 	warehouse := t.TempDir()
 	ours := filled(t, filepath.Join(warehouse, "db.db", "ours"), tony, long)
-	testpeer.Python(t, "testdata/peer.py", warehouse)
+	testpeer.Run(t, ".", testpeer.Env(t, "CHRONICLE_TEST_PYTHON"), "testdata/peer.py", warehouse)
 	wantRows(t, latest(t, ours), tony, long, Row{"guest", int64(7), nil, nil, nil})
 
 	theirs := tableIn(t, filepath.Join(warehouse, "db.db", "theirs"))

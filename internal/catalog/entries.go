@@ -62,10 +62,10 @@ func (l Live) Entries(ctx context.Context, m Mount) ([]Entry, error) {
 	for i, child := range root.Listing.Children {
 		entry := &entries[i]
 		*entry = Entry{Name: child.Name, Path: child.Name, Kind: child.Kind}
-		switch {
-		case child.Kind == KindFile:
+		switch child.Kind {
+		case KindFile:
 			entry.SizeBytes = &child.Size
-		case child.Kind == KindDirectory:
+		case KindDirectory:
 			g.Go(func() error {
 				dataset, err := l.probeUnlisted(ctx, m, m.at(child.Name).Key)
 				entry.describe(dataset)

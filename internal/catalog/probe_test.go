@@ -23,7 +23,7 @@ func commit(t *testing.T, m Mount, prefix string, runs int) Manifest {
 			t.Fatal(err)
 		}
 	}
-	w, err := store.NewWriter(ctx, m.at(prefix), store.WriteOptions{Mode: store.Append, Format: store.Storyline})
+	w, err := store.NewWriter(ctx, m.at(prefix), nil, store.WriteOptions{Mode: store.Append, Format: store.Storyline})
 	check(err)
 	defer w.Close(ctx)
 	uri := fmt.Sprintf("file:///%d.json", runs)

@@ -29,7 +29,7 @@ const (
 // Writer writes one Parquet file. Field ids are the columns' positions.
 type Writer[T any] struct {
 	table  *trajectory.Table[T]
-	file   *parquet.Writer
+	file   *parquet.GenericWriter[any]
 	values []parquet.Value
 	// weight counts bytes before compression, and flushed those of full row groups.
 	weight, flushed int64
@@ -51,7 +51,7 @@ func NewWriter[T any](w io.Writer, table *trajectory.Table[T]) *Writer[T] {
 			options = append(options, parquet.SkipPageBounds(c.Name), parquet.SkipPageStatistics(c.Name))
 		}
 	}
-	return &Writer[T]{table: table, file: parquet.NewWriter(w, options...)}
+	return &Writer[T]{table: table, file: parquet.NewGenericWriter[any](w, options...)}
 }
 
 // Write copies rows into the file, so their strings may be reused afterwards.

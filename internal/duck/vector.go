@@ -155,11 +155,11 @@ func appendDecimal(dst []byte, digits string, scale int) []byte {
 func (v *vector) appendTime(dst []byte, row uint64) []byte {
 	// A TIMESTAMP is a wall clock reading, so it gets no offset.
 	layout, zone := "2006-01-02T15:04:05.999999999", time.UTC
-	var n, infinity int64 = 0, math.MaxInt64
+	var n, infinity int64
 	if v.id == duckdb.TypeDate {
 		n, infinity = int64(*at[int32](v.data, row)), math.MaxInt32
 	} else {
-		n = *at[int64](v.data, row)
+		n, infinity = *at[int64](v.data, row), math.MaxInt64
 	}
 	t := time.UnixMicro(n)
 	switch {

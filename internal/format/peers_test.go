@@ -2,7 +2,6 @@ package format_test
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -10,33 +9,9 @@ import (
 	"testing"
 
 	"chronicle/internal/format"
+	"chronicle/internal/testpeer"
 	"chronicle/internal/trajectory"
 )
-
-// peer returns the path of a program that .ci/setup/formats.sh installs.
-func peer(t *testing.T, name string) string {
-	t.Helper()
-	path, err := exec.LookPath(name)
-	if err != nil && os.Getenv("CI") == "true" {
-		t.Fatal(err)
-	} else if err != nil {
-		t.Skip(err)
-	}
-	return path
-}
-
-func runPeer(t *testing.T, dir, program string, args ...string) string {
-	t.Helper()
-	var stderr strings.Builder
-	cmd := exec.CommandContext(t.Context(), program, args...)
-	cmd.Dir, cmd.Stderr = dir, &stderr
-	cmd.Env = append(os.Environ(), "HOME="+dir, "XDG_CONFIG_HOME="+dir, "XDG_CACHE_HOME="+dir, "AWS_EC2_METADATA_DISABLED=true")
-	out, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%s %v: %v\n%.2000s", filepath.Base(program), args, err, stderr.String())
-	}
-	return string(out)
-}
 
 // exportTo writes docs to a new folder, which it returns.
 func exportTo(t *testing.T, file, name string, docs []trajectory.Document) string {
@@ -49,12 +24,12 @@ func exportTo(t *testing.T, file, name string, docs []trajectory.Document) strin
 }
 
 func TestConvertedATIFPassesTheValidator(t *testing.T) {
-	python := peer(t, "atif-python")
+	python := testpeer.Program(t, "atif-python")
 	docs := slices.DeleteFunc(runsOf(t, samples(t)), func(doc trajectory.Document) bool { return doc.Run.Format == format.ATIF })
 	odd, _ := encode(t, format.Storyline, false, decode(t, "odd.json", oddATIF).docs)
 	docs = append(docs, decode(t, "odd.json", odd).docs...)
 	const validate = "import atif\nprint(sum(1 for line in open('runs.jsonl', 'rb') if atif.Trajectory.model_validate_json(line)))"
-	got := runPeer(t, exportTo(t, "runs.jsonl", format.ATIF, docs), python, "-c", validate)
+	got := testpeer.Run(t, exportTo(t, "runs.jsonl", format.ATIF, docs), python, "-c", validate)
 	equal(t, strings.TrimSpace(got), strconv.Itoa(len(docs)))
 }
 
@@ -69,14 +44,14 @@ func sorted(docs []trajectory.Document, describe func(trajectory.Document) strin
 }
 
 func TestStorylineMovesThroughPChronicle(t *testing.T) {
-	pchronicle := peer(t, "pchronicle")
+	pchronicle := testpeer.Program(t, "pchronicle")
 	var docs []trajectory.Document
 	for _, folder := range []string{"claude", "codex", "chat", "evals/baseline/fix-memory-leak__2"} {
 		docs = append(docs, runsOf(t, candidates(t, filepath.Join(examples, folder)))...)
 	}
 	dir := exportTo(t, "runs.json", format.Storyline, docs)
-	runPeer(t, dir, pchronicle, "import", "-f", "runs.json", "-t", "./store", "-o", "storyline")
-	back := decode(t, "back.json", runPeer(t, dir, pchronicle, "export", "-f", "store", "-t", "-", "-o", "storyline", "--max-output-bytes", "1GiB"))
+	testpeer.Run(t, dir, pchronicle, "import", "-f", "runs.json", "-t", "./store", "-o", "storyline")
+	back := decode(t, "back.json", testpeer.Run(t, dir, pchronicle, "export", "-f", "store", "-t", "-", "-o", "storyline", "--max-output-bytes", "1GiB"))
 	whole := func(doc trajectory.Document) string { return figures(doc) + transcript(doc) }
 	if got, want := sorted(back.docs, whole), sorted(docs, whole); got != want {
 		t.Error(firstDifference(got, want))
@@ -84,24 +59,24 @@ func TestStorylineMovesThroughPChronicle(t *testing.T) {
 }
 
 func TestStorylineFromPChronicle(t *testing.T) {
-	pchronicle := peer(t, "pchronicle")
+	pchronicle := testpeer.Program(t, "pchronicle")
 	for _, folder := range []string{"evals/baseline/fix-memory-leak__1/agent", "codex"} {
 		path := candidates(t, filepath.Join(examples, folder))[0]
 		absolute, err := filepath.Abs(filepath.Dir(path))
 		if err != nil {
 			t.Fatal(err)
 		}
-		text := runPeer(t, t.TempDir(), pchronicle, "export", "-f", absolute, "-t", "-", "-o", "storyline")
+		text := testpeer.Run(t, t.TempDir(), pchronicle, "export", "-f", absolute, "-t", "-", "-o", "storyline")
 		equal(t, totals(decode(t, "theirs.json", text))[1:], totals(decodeFile(t, path))[1:])
 	}
 }
 
 func TestPChronicleReadsOurExports(t *testing.T) {
-	pchronicle := peer(t, "pchronicle")
+	pchronicle := testpeer.Program(t, "pchronicle")
 	for _, name := range []string{format.ATIF, format.ACTF} {
 		for _, path := range candidates(t, filepath.Join(examples, "claude"))[:2] {
 			docs := decodeFile(t, path).docs
-			text := runPeer(t, exportTo(t, "run.json", name, docs), pchronicle, "export", "-f", "run.json", "-t", "-", "-o", "storyline")
+			text := testpeer.Run(t, exportTo(t, "run.json", name, docs), pchronicle, "export", "-f", "run.json", "-t", "-", "-o", "storyline")
 			equal(t, len(decode(t, "theirs.json", text).docs[0].Calls), len(docs[0].Calls))
 		}
 	}

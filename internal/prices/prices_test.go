@@ -1,15 +1,15 @@
 package prices
 
 import (
-	"database/sql"
 	"math"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	_ "github.com/duckdb/duckdb-go/v2"
+	"github.com/go-json-experiment/json"
 
+	"chronicle/internal/duck"
 	"chronicle/internal/fault"
 )
 
@@ -29,11 +29,16 @@ func TestCostOfACall(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	db, err := sql.Open("duckdb", "")
+	db, err := duck.Open(nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer db.Close() //nolint:errcheck
+	defer db.Close()
+	conn, err := db.Connect()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
 
 	join, cost := table.SQL()
 	const unknown = -1
@@ -55,13 +60,20 @@ func TestCostOfACall(t *testing.T) {
 		{"no input figure", "'gpt-5', 1, NULL, 10, 0, 0, 0", unknown},
 		{"no output figure", "'gpt-5', 1, 1000, NULL, 0, 0, 0", unknown},
 	} {
-		var got sql.Null[float64]
-		err := db.QueryRow("SELECT " + cost + " FROM (VALUES (" + c.row + ")) " +
-			"t(model, step_id, input_tokens, output_tokens, cached_tokens, cache_write_tokens, long_cache_write_tokens) " + join).Scan(&got)
+		rows, err := conn.Query(t.Context(), "SELECT "+cost+" FROM (VALUES ("+c.row+")) "+
+			"t(model, step_id, input_tokens, output_tokens, cached_tokens, cache_write_tokens, long_cache_write_tokens) "+join, nil)
 		if err != nil {
 			t.Fatalf("%s: %v", c.name, err)
 		}
-		if got.Valid != (c.want != unknown) || got.Valid && math.Abs(got.V-c.want) > 1e-12 {
+		all, err := rows.All(t.Context())
+		if err != nil {
+			t.Fatalf("%s: %v", c.name, err)
+		}
+		got := float64(unknown)
+		if cell := all[0][0]; cell.Kind() != 'n' {
+			err = json.Unmarshal(cell, &got)
+		}
+		if err != nil || math.Abs(got-c.want) > 1e-12 {
 			t.Errorf("%s: got %v, want %v", c.name, got, c.want)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"chronicle/internal/testpeer"
 )
 
 // ccusageDay is a row of `ccusage AGENT daily --json`. Its input leaves out the cache.
@@ -19,12 +21,7 @@ type ccusageDay struct {
 // TestUsageEqualsCcusage compares tokens and cost, day by day. docs/formats.md
 // explains the differences, for which ccusage's figures are corrected here.
 func TestUsageEqualsCcusage(t *testing.T) {
-	ccusage, err := exec.LookPath("ccusage")
-	if err != nil && os.Getenv("CI") == "true" {
-		t.Fatal(err)
-	} else if err != nil {
-		t.Skip("ccusage is not on PATH")
-	}
+	ccusage := testpeer.Program(t, "ccusage")
 	const corpus = "../../../shared/corpus/"
 	for _, c := range []struct {
 		agent, folder, logs string

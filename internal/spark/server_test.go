@@ -18,6 +18,7 @@ import (
 	"chronicle/internal/duck"
 	"chronicle/internal/output"
 	"chronicle/internal/spark/connect"
+	"chronicle/internal/testpeer"
 )
 
 const token = "t0ken-of-the-test-server"
@@ -99,11 +100,7 @@ var startServer = sync.OnceValues(func() (string, error) {
 // engine returns the flag that sends a query to the server.
 func engine(t *testing.T) string {
 	t.Helper()
-	if os.Getenv("SPARK_HOME") == "" && os.Getenv("CI") == "true" {
-		t.Fatal("SPARK_HOME is not set")
-	} else if os.Getenv("SPARK_HOME") == "" {
-		t.Skip("SPARK_HOME does not name a Spark")
-	}
+	testpeer.Env(t, "SPARK_HOME")
 	address, err := startServer()
 	if err != nil {
 		t.Fatal(err)

@@ -253,7 +253,7 @@ func TestVerifyFindsDamageInAnyFile(t *testing.T) {
 			check(t, os.WriteFile(path, data, 0o600))
 			check(t, do())
 			verified, err := open(t, loc).Verify(t.Context())
-			if check(t, err); len(verified.Problems) == 0 && !(harm == "a flipped bit" && isEmptyList(path, data)) {
+			if check(t, err); len(verified.Problems) == 0 && (harm != "a flipped bit" || !isEmptyList(path, data)) {
 				t.Errorf("%s in %s went unseen", harm, path)
 			}
 			checked++

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"chronicle/internal/testpeer"
 	"chronicle/location"
 	_ "chronicle/location/azure" // Bucket returns locations on all three
 	_ "chronicle/location/gcs"
@@ -43,10 +44,8 @@ type Server struct {
 
 // TB is the part of testing.TB that this package uses.
 type TB interface {
-	Helper()
+	testpeer.TB
 	Cleanup(func())
-	Fatal(...any)
-	Skip(...any)
 }
 
 // Need starts a server for the length of a test. If its program is missing the
@@ -54,8 +53,8 @@ type TB interface {
 func Need(t TB, kind Kind) *Server {
 	t.Helper()
 	s, err := Start(kind)
-	if errors.Is(err, exec.ErrNotFound) && os.Getenv("CI") != "true" {
-		t.Skip(err)
+	if errors.Is(err, exec.ErrNotFound) {
+		testpeer.Missing(t, err)
 	} else if err != nil {
 		t.Fatal(err)
 	}

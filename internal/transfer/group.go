@@ -81,7 +81,7 @@ func (g *group) hash() int64 {
 
 // all reports whether the store knows every recorded member, and is accepts each.
 func (g *group) all(is func(*member) bool) bool {
-	return !slices.ContainsFunc(g.members, func(m *member) bool { return m.recorded && !(m.known && is(m)) })
+	return !slices.ContainsFunc(g.members, func(m *member) bool { return m.recorded && (!m.known || !is(m)) })
 }
 
 // samePins reports whether the store has the group as it is, without reading it.

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -18,7 +19,18 @@ import (
 )
 
 func TestPypaimonReadsAStore(t *testing.T) {
-	testpeer.Python(t, "-c", "")
+	testPeerReadsAStore(t, testpeer.Env(t, "CHRONICLE_TEST_PYTHON"), "testdata/read_store.py")
+}
+
+// Java is the stricter reader, and the one under Paimon's Spark and Flink connectors.
+func TestPaimonJavaReadsAStore(t *testing.T) {
+	// Spark's jars supply the Hadoop classes that Paimon needs.
+	classPath := testpeer.Env(t, "CHRONICLE_TEST_PAIMON_JAR") + string(os.PathListSeparator) + filepath.Join(testpeer.Env(t, "SPARK_HOME"), "jars", "*")
+	testPeerReadsAStore(t, testpeer.Program(t, "java"), "-XX:TieredStopAtLevel=1", "-cp", classPath, "testdata/ReadStore.java")
+}
+
+// testPeerReadsAStore gives a program a store that was appended to, compacted and synced.
+func testPeerReadsAStore(t *testing.T, program string, args ...string) {
 	logs, to := newFolder(t), newFolder(t)
 	check(t, os.CopyFS(logs.String(), os.DirFS(examples)))
 	imported(t, ImportOptions{From: at(t, logs.String(), "claude"), To: to})
@@ -44,7 +56,7 @@ func TestPypaimonReadsAStore(t *testing.T) {
 	} {
 		want = append(want, rowsOf(t, session, "SELECT "+sql)...)
 	}
-	if got := strings.Fields(string(testpeer.Python(t, "testdata/read_store.py", to.String()))); !slices.Equal(got, want) || slices.Contains(want, "0") {
+	if got := strings.Fields(testpeer.Run(t, ".", program, append(args, to.String())...)); !slices.Equal(got, want) || slices.Contains(want, "0") {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -99,11 +99,11 @@ func (s *sources) expect(version string, wait time.Duration) *lease {
 	return l
 }
 
+// mustRefresh may run in any goroutine, where Fatal must not be called.
 func (s *sources) mustRefresh() *lease {
-	s.t.Helper()
 	l, err := s.refresh(s.t.Context(), root)
 	if err != nil {
-		s.t.Fatal(err)
+		panic(err)
 	}
 	s.release(l)
 	return l

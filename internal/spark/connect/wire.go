@@ -36,7 +36,7 @@ func (m message) pairs(field protowire.Number, pairs map[string]string) message 
 	return m
 }
 
-var errMalformed = errors.New("Spark's reply is malformed")
+var errMalformed = errors.New("the reply from Spark is malformed")
 
 // all returns the strings or messages at a path of fields.
 func (m message) all(path ...protowire.Number) (found []message, err error) {
