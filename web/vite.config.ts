@@ -5,8 +5,8 @@ import { defineConfig, type Plugin } from "vite";
 const fontLicenses: Plugin = {
   name: "font-licenses",
   generateBundle() {
-    const texts = ["inter", "jetbrains-mono"].map((font) =>
-      readFileSync(`node_modules/@fontsource-variable/${font}/LICENSE`, "utf8"),
+    const texts = ["@fontsource-variable/inter", "@fontsource-variable/jetbrains-mono"].map(
+      (font) => `## ${font}\n\n${readFileSync(`node_modules/${font}/LICENSE`, "utf8")}`,
     );
     this.emitFile({ type: "asset", fileName: "font-licenses.txt", source: texts.join("\n\n") });
   },

@@ -51,13 +51,23 @@ export function Overview() {
               }
               href={runs()}
             />
-            {totals?.scored_runs === 0 ? (<Stat label="Steps" value={format.count(totals.steps)} detail={`${format.count(totals.user_steps)} from users`} href={runs({ sort: "step_count" })} />) : (<Stat label="Mean reward"
-              value={figure(format.reward(totals?.mean_reward))}
-              detail={
-                totals && `${format.count(totals.scored_runs)} scored, ${format.count(totals.errored_runs)} errored`
-              }
-              href={runs({ scored: true })}
-            />
+            {totals?.scored_runs === 0 ? (
+              <Stat
+                label="Steps"
+                value={format.count(totals.steps)}
+                detail={`${format.count(totals.user_steps)} from users`}
+                href={runs({ sort: "step_count" })}
+              />
+            ) : (
+              <Stat
+                label="Mean reward"
+                value={figure(format.reward(totals?.mean_reward))}
+                detail={
+                  totals && `${format.count(totals.scored_runs)} scored, ${format.count(totals.errored_runs)} errored`
+                }
+                href={runs({ scored: true })}
+              />
+            )}
             <Stat
               label="Tool calls"
               value={figure(format.count(totals?.tool_calls))}
