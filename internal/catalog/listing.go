@@ -115,7 +115,7 @@ func (l Live) shallow(ctx context.Context, m Mount, prefix string, progress func
 		}
 	}
 	slices.SortFunc(listing.Children, compareChildren)
-	listing.Marked = listing.Marked || isLance(key) && !listing.IsFile
+	listing.Marked = listing.Marked || IsLance(key) && !listing.IsFile
 	listing.Complete = err == nil
 	return listing, markers, err
 }

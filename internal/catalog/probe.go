@@ -32,14 +32,15 @@ func IsMarker(name string) bool { return name == ManifestName || name == store.C
 // IsIgnored reports whether discovery passes over a folder of this name.
 func IsIgnored(name string) bool { return name == ".git" || name == "node_modules" }
 
-func isLance(name string) bool { return strings.HasSuffix(name, ".lance") }
+// IsLance reports whether a folder of this name is a Lance dataset.
+func IsLance(name string) bool { return strings.HasSuffix(name, ".lance") }
 
 // Probe returns the store in folder dir, or nil if dir is a plain folder or a
 // branch. children must hold the markers that a listing of dir gave; without
 // any, Probe reads nothing. CURRENT decides: a sidecar only adds counts, or
 // reveals a dataset of pChronicle's.
 func (Live) Probe(ctx context.Context, m Mount, dir string, children []location.Object) (*Dataset, error) {
-	if isLance(dir) {
+	if IsLance(dir) {
 		return &Dataset{Format: formatLance, Problem: "a Lance dataset, which is not read"}, nil
 	}
 	var leaf *sidecar

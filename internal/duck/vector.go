@@ -46,9 +46,9 @@ func (v *vector) appendJSON(dst []byte, row uint64) []byte {
 	case duckdb.TypeVarchar:
 		return v.appendText(dst, row)
 	case duckdb.TypeFloat:
-		return appendFloat(dst, float64(*at[float32](v.data, row)), 32)
+		return AppendFloat(dst, float64(*at[float32](v.data, row)), 32)
 	case duckdb.TypeDouble:
-		return appendFloat(dst, *at[float64](v.data, row), 64)
+		return AppendFloat(dst, *at[float64](v.data, row), 64)
 	case duckdb.TypeDecimal:
 		return appendDecimal(dst, string(appendInteger(nil, v.storage, v.data, row)), v.scale)
 	case duckdb.TypeDate, duckdb.TypeTimestampTZ, duckdb.TypeTimestamp,
@@ -64,7 +64,7 @@ func (v *vector) appendJSON(dst []byte, row uint64) []byte {
 	case duckdb.TypeStruct:
 		dst = append(dst, '{')
 		for i, name := range v.names {
-			dst = v.members[i].appendJSON(append(appendString(appendComma(dst, i > 0), name), ':'), row)
+			dst = v.members[i].appendJSON(append(AppendString(appendComma(dst, i > 0), name), ':'), row)
 		}
 		return append(dst, '}')
 	}
@@ -78,7 +78,8 @@ func appendComma(dst []byte, needed bool) []byte {
 	return dst
 }
 
-func appendString(dst []byte, text string) []byte {
+// AppendString spells a text of a result.
+func AppendString(dst []byte, text string) []byte {
 	dst, _ = jsontext.AppendQuote(dst, text) // it fails only to say that it replaced bad UTF-8
 	return dst
 }
@@ -98,17 +99,15 @@ func (v *vector) appendText(dst []byte, row uint64) []byte {
 			return out
 		}
 	}
-	return appendString(dst, text)
+	return AppendString(dst, text)
 }
 
-func appendFloat(dst []byte, f float64, bits int) []byte {
+// AppendFloat spells a number of a result. JSON has no NaN or infinity.
+func AppendFloat(dst []byte, f float64, bits int) []byte {
 	if math.IsNaN(f) || math.IsInf(f, 0) {
 		return append(dst, "null"...)
 	}
-	if size := math.Abs(f); size != 0 && (size < 1e-6 || size >= 1e21) {
-		return strconv.AppendFloat(dst, f, 'e', -1, bits)
-	}
-	return strconv.AppendFloat(dst, f, 'f', -1, bits)
+	return jsontext.AppendFloat(dst, f, bits)
 }
 
 func appendInteger(dst []byte, id duckdb.Type, data unsafe.Pointer, row uint64) []byte {

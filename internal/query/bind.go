@@ -100,7 +100,7 @@ func (s *Session) checkEarly(ctx context.Context, e *engine, sql string, plan *s
 		if scan.Table == recordsTable || plan.ListsTables {
 			return nil // its columns are not known yet
 		}
-		views = append(views, view{scan.Mount, scan.Table, emptySQL(columnsOf(scan.Table))})
+		views = append(views, view{scan.Mount, scan.Table, emptySQL(Columns(scan.Table))})
 	}
 	conn, err := e.bind(ctx, views, s.catalog().Default)
 	if err != nil {

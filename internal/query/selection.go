@@ -183,14 +183,3 @@ func (sel *selection) roleRowOf(s *snapshot.State) (row roleRow, ok bool) {
 	}
 	return row, true
 }
-
-func sourceRowOf(s *snapshot.State) (sourceRow, bool) {
-	row := sourceRow{
-		File: s.File, Kind: s.Kind(), SnapshotRef: s.Pin.Version, SizeBytes: s.Size(), LastModified: s.Pin.ModTime,
-		Format: s.Format, Status: string(s.Status), Error: s.Reason,
-	}
-	if s.Status != snapshot.Failed {
-		row.DamagedLines = trajectory.Some(s.DamagedLines)
-	}
-	return row, true
-}

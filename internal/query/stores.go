@@ -1,7 +1,6 @@
 package query
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -77,9 +76,9 @@ func (b *builder) stores(table string, columns []trajectory.Column, scan storeSc
 }
 
 func (b *builder) store(state *snapshot.State, id int, table string, columns []trajectory.Column, scan storeScan) (string, error) {
-	stored, err := state.Store.Columns(b.ctx, table)
+	stored := state.Store.Columns(table)
 	if len(stored) == 0 {
-		return "", err
+		return "", nil
 	}
 	expressions := map[string]string{}
 	wanted := []string{}
@@ -108,18 +107,8 @@ func (b *builder) store(state *snapshot.State, id int, table string, columns []t
 	return "SELECT " + selectList(columns, "", expressions) + " FROM " + from, nil
 }
 
-// records has a JSON column for each that any store of the mount adds.
 func (b *builder) records() string {
-	columns := slices.Clone(columnsOf(recordsTable))
-	for _, source := range b.sel.mount.Stores() {
-		stored, err := source.Store.Columns(b.ctx, recordsTable)
-		b.err = cmp.Or(b.err, err)
-		for _, c := range stored {
-			if !c.Hidden && !slices.ContainsFunc(columns, func(known trajectory.Column) bool { return strings.EqualFold(known.Name, c.Name) }) {
-				columns = append(columns, c)
-			}
-		}
-	}
+	columns := RecordColumns(b.sel.mount)
 	if selects := b.stores(recordsTable, columns, b.scanOf(recordsTable, columns)); len(selects) > 0 {
 		return strings.Join(selects, " UNION ALL ")
 	}

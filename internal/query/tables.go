@@ -2,9 +2,11 @@ package query
 
 import (
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	"chronicle/internal/snapshot"
 	"chronicle/internal/statement"
 	"chronicle/internal/trajectory"
 )
@@ -33,6 +35,27 @@ type sourceRow struct {
 const pinColumns = 5
 
 var sourceRows = trajectory.NewTable[sourceRow](sourcesTable)
+
+func sourceRowOf(s *snapshot.State) (sourceRow, bool) {
+	row := sourceRow{
+		File: s.File, Kind: s.Kind(), SnapshotRef: s.Pin.Version, SizeBytes: s.Size(), LastModified: s.Pin.ModTime,
+		Format: s.Format, Status: string(s.Status), Error: s.Reason,
+	}
+	if s.Status != snapshot.Failed {
+		row.DamagedLines = trajectory.Some(s.DamagedLines)
+	}
+	return row, true
+}
+
+// SourceCells returns a source's row of the table sources.
+func SourceCells(s *snapshot.State) []trajectory.Cell {
+	row, _ := sourceRowOf(s)
+	cells := make([]trajectory.Cell, len(sourceRows.Columns))
+	for i := range cells {
+		cells[i] = sourceRows.Get(&row, i)
+	}
+	return cells
+}
 
 type usageRow struct {
 	File       string    `col:"_file_"`
@@ -79,8 +102,22 @@ var Tables = sync.OnceValue(func() []statement.Table {
 	}
 })
 
-func columnsOf(table string) []trajectory.Column {
+// Columns returns the visible columns of one of Tables.
+func Columns(table string) []trajectory.Column {
 	return Tables()[slices.IndexFunc(Tables(), func(t statement.Table) bool { return t.Name == table })].Columns
+}
+
+// RecordColumns returns the columns of records, with a JSON column for each that any store of m adds.
+func RecordColumns(m *snapshot.Mount) []trajectory.Column {
+	columns := slices.Clone(Columns(recordsTable))
+	for _, source := range m.Stores() {
+		for _, c := range source.Store.Columns(recordsTable) {
+			if !c.Hidden && !slices.ContainsFunc(columns, func(known trajectory.Column) bool { return strings.EqualFold(known.Name, c.Name) }) {
+				columns = append(columns, c)
+			}
+		}
+	}
+	return columns
 }
 
 // catalog says what a statement may name.

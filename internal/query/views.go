@@ -56,7 +56,7 @@ func (b *builder) reads(table, column string) bool {
 }
 
 func (b *builder) view(table string) string {
-	columns := columnsOf(table)
+	columns := Columns(table)
 	switch table {
 	case sourcesTable:
 		return b.sources()
@@ -151,7 +151,7 @@ func (b *builder) trajectories() string {
 		{"step_sources", trajectory.Steps.Name, "source", "turn_ordinal"},
 		{"tool_names", trajectory.ToolCalls.Name, "function_name", "step_id, call_index"},
 	} {
-		columns := columnsOf(trajectoriesTable)
+		columns := Columns(trajectoriesTable)
 		c := columns[slices.IndexFunc(columns, func(c trajectory.Column) bool { return c.Name == list.name })]
 		if expressions[c.Name] = unplanned(c); !b.reads(trajectoriesTable, c.Name) {
 			continue
@@ -161,7 +161,7 @@ func (b *builder) trajectories() string {
 		from += fmt.Sprintf(" LEFT JOIN (SELECT source_id, document_id, list(%s ORDER BY %s) AS items FROM %s GROUP BY 1, 2) %s"+
 			" USING (source_id, document_id)", list.column, list.order, rows, c.Name)
 	}
-	return "SELECT " + selectList(columnsOf(trajectoriesTable), "r.", expressions) + " FROM " + from
+	return "SELECT " + selectList(Columns(trajectoriesTable), "r.", expressions) + " FROM " + from
 }
 
 // usageSQL bills each model call once. Few ids repeat, so those are found
@@ -195,7 +195,7 @@ func (b *builder) usage() string {
 	runs := storeScan{}.with(both...).with("session_id", "format", "project", "is_subagent", "started_at", "finished_at",
 		"origin", "tokens_from_totals", "cost_from_totals")
 	steps := storeScan{}.with(both...).with("step_id", "response_id", "timestamp", "long_cache_write_tokens")
-	columns := columnsOf(usageTable)
+	columns := Columns(usageTable)
 	estimate := columns[len(columns)-1]
 	join, cost := "", unplanned(estimate)
 	if b.reads(usageTable, estimate.Name) {

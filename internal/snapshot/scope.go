@@ -109,7 +109,7 @@ func (d *discovery) reach(ctx context.Context, s scope) (scope, bool, error) {
 		switch {
 		case err != nil || !found || kind == location.File || catalog.IsIgnored(name):
 			return scope{}, false, err
-		case kind == location.Link || isLance(name):
+		case kind == location.Link || catalog.IsLance(name):
 			return scope{dir: dir}, true, nil
 		}
 		dir, rest = location.JoinKey(dir, name), below

@@ -4,15 +4,12 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"chronicle/internal/catalog"
 	"chronicle/internal/fault"
 	"chronicle/internal/store"
 	"chronicle/location"
 )
-
-func isLance(name string) bool { return strings.HasSuffix(name, ".lance") }
 
 // isOurs reports whether a child may belong to one of our stores. Its tables
 // count too, so that a store that has lost CURRENT is an error and not empty.
@@ -29,7 +26,7 @@ func (d *discovery) probe(ctx context.Context, dir string, children []location.O
 	marked := slices.ContainsFunc(children, func(o location.Object) bool {
 		return isOurs(o) || o.Kind != location.Folder && catalog.IsMarker(o.Name())
 	})
-	if !marked && !isLance(dir) {
+	if !marked && !catalog.IsLance(dir) {
 		return nil, nil
 	}
 	source := &Source{File: d.fileOf(dir), IsStore: true, pin: location.Object{Key: dir, Kind: location.Folder}, settled: &State{}}
@@ -46,7 +43,7 @@ func (d *discovery) probe(ctx context.Context, dir string, children []location.O
 	case err != nil:
 		source.settled.fail(err)
 		d.snapshot.stale.Store(true)
-	case isLance(dir):
+	case catalog.IsLance(dir):
 		source.settled = &State{Status: Skipped, Remark: UnreadFormat, Format: "lance", Reason: "a Lance dataset, which is not read"}
 	default:
 		return nil, nil
@@ -63,7 +60,7 @@ func (d *discovery) openStore(ctx context.Context, dir string, children []locati
 	}
 	// Without CURRENT, only a sidecar can reveal a dataset, and it is pChronicle's.
 	dataset, err := d.fresh.Probe(ctx, d.Mount.Mount, dir, children)
-	if dataset != nil && !isLance(dir) {
+	if dataset != nil && !catalog.IsLance(dir) {
 		return nil, fault.Invalid.Errorf("%w", store.ErrLance)
 	}
 	return nil, err

@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"chronicle/internal/duck"
 	"chronicle/internal/fault"
 	"chronicle/internal/query"
 	"chronicle/internal/snapshot"
@@ -154,7 +155,7 @@ func (r *Result) start(ctx context.Context, zone string, relation connect.Relati
 			var plan string
 			plan, err = r.session.Explain(ctx, relation, r.request.explain)
 			r.names = []string{"explain_key", "explain_value"}
-			r.plan = []jsontext.Value{appendString(nil, "physical_plan"), appendString(nil, plan)}
+			r.plan = []jsontext.Value{duck.AppendString(nil, "physical_plan"), duck.AppendString(nil, plan)}
 		}
 		return err
 	})

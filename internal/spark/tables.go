@@ -15,7 +15,6 @@ import (
 	"chronicle/internal/query"
 	"chronicle/internal/snapshot"
 	"chronicle/internal/spark/connect"
-	"chronicle/internal/statement"
 	"chronicle/internal/trajectory"
 	"chronicle/location"
 )
@@ -81,10 +80,6 @@ func (m *mount) checkLoose(policy query.Policy) error {
 		found, m.Location, advice)
 }
 
-func columnsOf(table string) []trajectory.Column {
-	return query.Tables()[slices.IndexFunc(query.Tables(), func(t statement.Table) bool { return t.Name == table })].Columns
-}
-
 func selectList(columns []trajectory.Column) string {
 	names := make([]string, len(columns))
 	for i, c := range columns {
@@ -95,7 +90,7 @@ func selectList(columns []trajectory.Column) string {
 
 // table returns one of query.Tables.
 func (m *mount) table(ctx context.Context, name string) (connect.Relation, error) {
-	columns := columnsOf(name)
+	columns := query.Columns(name)
 	runs, steps, calls := trajectory.Runs, trajectory.Steps, trajectory.ToolCalls
 	shown := func(sql string, columns []trajectory.Column) string {
 		return fmt.Sprintf("SELECT %s FROM (%s)", selectList(columns), sql)
@@ -105,7 +100,7 @@ func (m *mount) table(ctx context.Context, name string) (connect.Relation, error
 	case "sources":
 		relation = m.sources(columns)
 	case "records":
-		relation = m.stored(ctx, name, m.recordColumns(columns)[1:])
+		relation = m.stored(ctx, name, query.RecordColumns(m.Mount)[1:])
 	case "trajectories":
 		relation = m.union(runs.Name, func(s *snapshot.State) connect.Relation {
 			return connect.With(shown(trajectoriesSQL, columns[1:]),
@@ -159,19 +154,6 @@ func (m *mount) files(ctx context.Context, s *snapshot.State, table string, colu
 		paths, m.err = append(paths, path), cmp.Or(m.err, err)
 	}
 	return connect.Read("parquet", schemaOf(columns), readOptions, paths)
-}
-
-// recordColumns adds the JSON columns of the mount's stores.
-func (m *mount) recordColumns(columns []trajectory.Column) []trajectory.Column {
-	columns = slices.Clone(columns)
-	for _, source := range m.Stores() {
-		for _, c := range source.Store.RecordColumns() {
-			if !slices.ContainsFunc(columns, func(known trajectory.Column) bool { return strings.EqualFold(known.Name, c.Name) }) {
-				columns = append(columns, trajectory.Column{Name: c.Name, Type: trajectory.TypeJSON})
-			}
-		}
-	}
-	return columns
 }
 
 // sources spells out the table, which has a row a store.

@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"chronicle/internal/duck"
 )
 
 // checkType refuses a field that appendValue cannot spell.
@@ -53,9 +53,9 @@ func appendValue(dst []byte, column arrow.Array, i int, zone *time.Location) []b
 	case *array.Boolean, *array.Int8, *array.Int16, *array.Int32, *array.Int64:
 		return append(dst, a.ValueStr(i)...)
 	case *array.Float32:
-		return appendFloat(dst, float64(a.Value(i)), 32)
+		return duck.AppendFloat(dst, float64(a.Value(i)), 32)
 	case *array.Float64:
-		return appendFloat(dst, a.Value(i), 64)
+		return duck.AppendFloat(dst, a.Value(i), 64)
 	case *array.Decimal128:
 		return append(dst, a.Value(i).ToString(a.DataType().(*arrow.Decimal128Type).Scale)...)
 	case *array.Map:
@@ -63,7 +63,7 @@ func appendValue(dst []byte, column arrow.Array, i int, zone *time.Location) []b
 		return appendEach(dst, "{}", int(start), int(end), func(dst []byte, j int) []byte {
 			key := appendValue(nil, a.Keys(), j, zone)
 			if key[0] != '"' {
-				key = appendString(nil, string(key))
+				key = duck.AppendString(nil, string(key))
 			}
 			return appendValue(append(append(dst, key...), ':'), a.Items(), j, zone)
 		})
@@ -75,10 +75,10 @@ func appendValue(dst []byte, column arrow.Array, i int, zone *time.Location) []b
 	case *array.Struct:
 		return appendEach(dst, "{}", 0, a.NumField(), func(dst []byte, j int) []byte {
 			name := a.DataType().(*arrow.StructType).Field(j).Name
-			return appendValue(append(appendString(dst, name), ':'), a.Field(j), i, zone)
+			return appendValue(append(duck.AppendString(dst, name), ':'), a.Field(j), i, zone)
 		})
 	}
-	return appendString(dst, textOf(column, i, zone))
+	return duck.AppendString(dst, textOf(column, i, zone))
 }
 
 // isNull is true of an untyped NULL too, which has no bitmap to say so.
@@ -95,21 +95,6 @@ func appendEach(dst []byte, brackets string, start, end int, item func([]byte, i
 		dst = item(dst, j)
 	}
 	return append(dst, brackets[1])
-}
-
-func appendString(dst []byte, text string) []byte {
-	dst, _ = jsontext.AppendQuote(dst, text) // it fails only to say that it replaced bad UTF-8
-	return dst
-}
-
-func appendFloat(dst []byte, f float64, bits int) []byte {
-	if math.IsNaN(f) || math.IsInf(f, 0) {
-		return append(dst, "null"...)
-	}
-	if size := math.Abs(f); size != 0 && (size < 1e-6 || size >= 1e21) {
-		return strconv.AppendFloat(dst, f, 'e', -1, bits)
-	}
-	return strconv.AppendFloat(dst, f, 'f', -1, bits)
 }
 
 // textOf spells the values that are strings in JSON. Spark counts times in microseconds.

@@ -139,7 +139,7 @@ func (s *Store) RecordColumns() []RecordColumn { return s.current.Columns }
 
 // Columns returns the columns that a table has in this store, hidden ones
 // included, or nil if the store's format has no such table.
-func (s *Store) Columns(_ context.Context, table string) ([]trajectory.Column, error) {
+func (s *Store) Columns(table string) []trajectory.Column {
 	var stored []trajectory.Column
 	for _, t := range s.tables() {
 		if t.name() != table {
@@ -151,7 +151,7 @@ func (s *Store) Columns(_ context.Context, table string) ([]trajectory.Column, e
 			}
 		}
 	}
-	return stored, nil
+	return stored
 }
 
 // Uniform reports whether all files of a table have all its columns. Those
