@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"chronicle/internal/fault"
@@ -195,15 +194,18 @@ func TestAWriterOlderThanTheRetentionDoesNotCommit(t *testing.T) {
 	lower(t, func() { sizes.file = 1 })
 	loc := folder(t)
 	add(t, loc, a)
-	synctest.Test(t, func(t *testing.T) {
-		w, err := newWriter(t.Context(), loc, WriteOptions{Mode: Append})
-		check(t, err)
-		check(t, stage(t.Context(), w, b))
-		time.Sleep(retention)
-		if _, err := w.Commit(t.Context()); err == nil || !strings.Contains(err.Error(), "hours old") {
-			t.Errorf("got %v", err)
-		}
-	})
+	w, err := newWriter(t.Context(), loc, WriteOptions{Mode: Append})
+	check(t, err)
+	check(t, stage(t.Context(), w, b))
+	// No fake clock: zstd's pooled decoders would carry its channels into other tests.
+	began := &w.lanes[0].steps.since
+	if time.Since(*began) > time.Hour {
+		t.Fatalf("the first upload began at %v", *began)
+	}
+	*began = began.Add(-retention)
+	if _, err := w.Commit(t.Context()); err == nil || !strings.Contains(err.Error(), "hours old") {
+		t.Errorf("got %v", err)
+	}
 	wantLogs(t, open(t, loc), a)
 }
 
