@@ -30,7 +30,7 @@ const (
 type Writer[T any] struct {
 	table  *trajectory.Table[T]
 	file   *parquet.GenericWriter[any]
-	values []parquet.Value
+	values [sliceRows]parquet.Value
 	// weight counts bytes before compression, and flushed those of full row groups.
 	weight, flushed int64
 	// groupRows and openRows are in the open row group and its open pages.
@@ -92,28 +92,29 @@ func (w *Writer[T]) column(rows []T, i int) []parquet.Value {
 	if c.Nullable {
 		defined = 1
 	}
-	w.values = w.values[:0]
+	// Values are built in place, since copying one costs more than making it.
+	values := w.values[:len(rows)]
+	clear(values)
 	for r := range rows {
 		cell := w.table.Get(&rows[r], i)
 		if !cell.Valid {
-			w.values = append(w.values, parquet.Value{})
 			continue
 		}
-		var v parquet.Value
+		v := &values[r]
 		switch c.Type {
 		case trajectory.TypeText, trajectory.TypeJSON:
-			v = parquet.ByteArrayValue(unsafe.Slice(unsafe.StringData(cell.Text), len(cell.Text)))
+			*v = parquet.ByteArrayValue(unsafe.Slice(unsafe.StringData(cell.Text), len(cell.Text)))
 		case trajectory.TypeFloat:
-			v = parquet.DoubleValue(cell.Float)
+			*v = parquet.DoubleValue(cell.Float)
 		case trajectory.TypeBool:
-			v = parquet.BooleanValue(cell.Int != 0)
+			*v = parquet.BooleanValue(cell.Int != 0)
 		default:
-			v = parquet.Int64Value(cell.Int)
+			*v = parquet.Int64Value(cell.Int)
 		}
+		v.SetDefinitionLevel(defined)
 		w.weight += int64(8 + len(cell.Text))
-		w.values = append(w.values, v.Level(0, defined, i))
 	}
-	return w.values
+	return values
 }
 
 // Weight is about how many bytes the rows so far held before compression.
