@@ -78,7 +78,9 @@ export function Verdict({ of }: { of: Comparison }) {
               key={name}
               label={label}
               value={pair(show(baseline), show(candidate))}
-              detail={baseline && difference !== null ? `${format.signedPercent(difference / baseline)} a trial` : null}
+              detail={
+                baseline && difference !== null ? `${format.signedPercent(difference / baseline)} per trial` : null
+              }
             />
           );
         })}

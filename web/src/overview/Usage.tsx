@@ -66,7 +66,9 @@ function Chart({
   for (const start of starts(days, period)) {
     const text = periodLabel(start, period);
     const title = period === "month" ? text : `${period === "week" ? "Week of " : ""}${text}, ${start.slice(0, 4)}`;
-    stacks.set(start, { label: text, title, values: new Array(series.length + others.length).fill(null) });
+    // Over several years, a day alone would not say where on the axis it is.
+    const tick = period === "week" && first.slice(0, 4) !== last.slice(0, 4) ? `${text} ’${start.slice(2, 4)}` : text;
+    stacks.set(start, { label: tick, title, values: new Array(series.length + others.length).fill(null) });
   }
   for (const { day, key, value } of dated) {
     const [since, until] = bounds(day, period);
@@ -86,7 +88,8 @@ export function Usage({ usage, filters }: { usage: Loaded<Replies["/api/stats/us
   const report = usage.data;
   const undated = format.sum(...(report?.rows.filter((row) => !row.day).map(METRICS[metric].of) ?? []));
   const notes = report && [
-    undated && `Calls with no date are left out: ${METRICS[metric].show(undated)}.`,
+    undated &&
+      `${METRICS[metric].show(undated)} ${metric === "cost" ? "is" : "tokens are"} left out for having no date.`,
     report.repeats.calls > 0 && `Repeats in resumed logs are left out: ${format.plural(report.repeats.calls, "call")}.`,
     metric === "cost" && `Prices of ${report.prices_date}.`,
     metric === "cost" &&

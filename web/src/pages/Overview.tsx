@@ -46,7 +46,7 @@ export function Overview() {
               detail={
                 totals &&
                 (totals.subagents
-                  ? `with ${format.plural(totals.subagents, "subagent")}`
+                  ? `${format.plural(totals.subagents, "subagent")} among them`
                   : format.plural(totals.models, "model"))
               }
               href={runs()}
@@ -75,7 +75,7 @@ export function Overview() {
                 totals &&
                 (totals.tool_error_rate === null
                   ? "failures unknown"
-                  : `${format.percent(totals.tool_error_rate)} failed`)
+                  : `${format.count(totals.tool_errors)} known to have failed`)
               }
               href={runs({ sort: "tool_call_count" })}
             />

@@ -97,7 +97,7 @@ export function Sql() {
             <summary>
               <ChevronRight size={13} class="chevron" />
               <span class="mono grow">{table.name}</span>
-              <span class="muted">{table.columns.length}</span>
+              <span class="muted">{table.columns.length} columns</span>
             </summary>
             {table.columns.map(({ name, type }) => (
               <button
