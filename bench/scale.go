@@ -2,11 +2,15 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"time"
 )
 
-func init() { suites["scale"] = scaleSuite }
+func init() {
+	suites["scale"] = scaleSuite
+	suites["scale-store"] = scaleStoreSuite
+}
 
 // manyFiles returns a folder of n runs of 20 steps, each in a folder of its
 // own, and a thousand of those to a job.
@@ -59,4 +63,29 @@ func scaleSuite(b *bench) error {
 		b.target(name+": ten times as long at most", growth <= 10, "%.1f", growth)
 	}
 	return nil
+}
+
+// scaleStoreSuite gives the costs for each file and run that docs/scale.md multiplies.
+func scaleStoreSuite(b *bench) error {
+	to := filepath.Join(b.work, "scale-store")
+	for _, n := range []int{10_000, 100_000} {
+		dir, err := b.manyFiles(n)
+		if err != nil {
+			return err
+		}
+		importing := b.cli("scale", "import", "-f", dir, "-t", to)
+		importing.before = func() error { return os.RemoveAll(to) }
+		s, err := b.compare(
+			importing,
+			b.cli("scale", "import", "-f", dir, "-t", to, "--append"),
+			b.cli("scale", "query", to, callsPerTool),
+		)
+		if err != nil {
+			return err
+		}
+		for i, name := range []string{"import", "import --append, with nothing new", "calls per tool, on the store"} {
+			b.figure(fmt.Sprintf("%d files: %s", n, name), "%s", s[i])
+		}
+	}
+	return os.RemoveAll(to)
 }

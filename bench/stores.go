@@ -152,7 +152,7 @@ func remoteStoreSuite(b *bench) error {
 	}
 	trace, err := s[1].trace()
 	fetched, _ := trace["bytes_read"].(float64)
-	b.figure("calls per tool", "%s, %v GETs", s[1], trace["gets"])
+	b.figure("calls per tool", "%s, %v GETs for %v data files", s[1], trace["gets"], trace["data_files"])
 	b.target("calls per tool: under 5% of the store's bytes", fetched > 0 && fetched < 0.05*float64(size), "%.2f%% of %d MB", 100*fetched/float64(size), size/1e6)
 	return err
 }
