@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -59,6 +61,9 @@ into the folder TO, byte for byte.`,
 		}
 		if err != nil {
 			return err
+		}
+		if *kind != formatCompact && strings.HasSuffix(filepath.ToSlash(e.to), "/") {
+			return fault.Invalid.Errorf("%s is a folder; name a file", e.to)
 		}
 		opts.Format, opts.Errors, opts.Reading = *kind, policy(), a.snapshotOptions()
 		a.showProgress(opts.Progress.Now)

@@ -109,8 +109,8 @@ func (w *Writer) account(b *bundle, sup superseded, lag error) {
 	for _, c := range b.claims {
 		w.stored[originKey(c.id)] = c.state
 		delete(w.claimed, originKey(c.id))
-		w.outcome.Files += min(c.state.Rows, 1)
-		w.outcome.Rows += c.state.Rows
+		w.outcome.Files += min(c.state.Rows+c.earlier, 1)
+		w.outcome.Rows += c.state.Rows + c.earlier
 	}
 	for _, f := range b.table(originsName).files {
 		w.seen[f.Name] = true
@@ -149,7 +149,7 @@ func (w *Writer) lostClaims(b *bundle) (map[string]bool, error) {
 	for _, c := range b.claims {
 		switch now := w.stored[originKey(c.id)]; {
 		case !w.moved[originKey(c.id)]:
-		case now.GroupHash == c.state.GroupHash && now.Rows >= c.state.Rows:
+		case now.GroupHash == c.state.GroupHash && now.Rows >= c.state.Rows && c.earlier == 0:
 			lost[c.id] = true
 			delete(w.claimed, originKey(c.id))
 			w.outcome.Raced += min(c.state.Rows, 1)

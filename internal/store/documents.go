@@ -73,15 +73,14 @@ func (s *Store) gatherRuns(ctx context.Context, origins []Origin, emit func([]tr
 	for i, o := range origins {
 		ids[i] = o.ID
 	}
-	found, err := runsTable.find(ctx, s, ids)
+	found, err := s.RunsOf(ctx, ids)
 	if err != nil {
 		return err
 	}
 	var runs []trajectory.Run
 	for _, id := range ids {
-		own := runsOf(id, found[id])
-		slices.SortStableFunc(own, inFileOrder)
-		runs = append(runs, own...)
+		slices.SortStableFunc(found[id], inFileOrder)
+		runs = append(runs, found[id]...)
 	}
 	return emit(runs)
 }

@@ -28,6 +28,9 @@ type Origin struct {
 	// Bytes is the size after decompression.
 	Bytes int64 `col:"size_bytes"`
 	State
+	// Earlier counts the runs that the file no longer gives, when a claim brings
+	// them along from another store. It is not stored.
+	Earlier int64
 }
 
 // State is what an import compares with a file as it is now.
@@ -94,6 +97,46 @@ func (s *Store) origins(ctx context.Context, prefix string, seen map[string]bool
 			return err
 		}
 		seen[f.Name] = true
+	}
+	return nil
+}
+
+// RunsOf returns the runs of some origins, by origin.
+func (s *Store) RunsOf(ctx context.Context, originIDs []string) (map[string][]trajectory.Run, error) {
+	found, err := runsTable.find(ctx, s, originIDs)
+	for id, runs := range found {
+		found[id] = runsOf(id, runs)
+	}
+	return found, err
+}
+
+// CountEarlier sets Earlier in origins, which must be all that the store has.
+func (s *Store) CountEarlier(ctx context.Context, origins []Origin) error {
+	earlier := s.Rows(runsTable.Name)
+	for _, o := range origins {
+		earlier -= o.Rows
+	}
+	if earlier <= 0 {
+		return nil
+	}
+	files, err := s.files(ctx, runsTable.Name)
+	if err != nil {
+		return err
+	}
+	held := map[uint64]int64{}
+	for _, f := range files {
+		err := runsTable.read(ctx, s.reader(runsTable.Name), f, []string{"document_id"}, nil, func(runs []trajectory.Run) error {
+			for i := range runs {
+				held[originKey(runs[i].DocumentID)]++
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for i, o := range origins {
+		origins[i].Earlier = max(0, held[originKey(o.ID)]-o.Rows)
 	}
 	return nil
 }

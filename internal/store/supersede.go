@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -31,30 +30,30 @@ func (w *Writer) supersede(ctx context.Context, b *bundle, p *proposal) (superse
 	if w.opts.Format != Storyline {
 		return superseded{}, fmt.Errorf("the records of %s cannot be superseded", changed[originIDs[0]].path)
 	}
-	stored, err := runsTable.find(ctx, p.head, originIDs)
+	stored, err := p.head.RunsOf(ctx, originIDs)
 	if err != nil {
 		return superseded{}, err
 	}
 	fresh, sessions, err := w.stagedRuns(ctx, b, groups)
+	if err == nil {
+		err = w.alignStarts(ctx, b, p.head, stored, fresh)
+	}
 	if err != nil {
 		return superseded{}, err
 	}
 	var sup superseded
 	renames := map[string]string{}
 	for id, c := range changed {
-		old := runsOf(id, stored[id])
+		old := stored[id]
 		gone := replacedRuns(old, fresh[id])
-		taken := map[string]bool{}
-		for _, run := range fresh[id] {
-			taken[run.DocumentID] = true
-		}
+		needed, used := idSet(fresh[id]), idSet(slices.Concat(old, fresh[id]))
 		for i, run := range old {
 			switch {
 			case gone[i], c.duplicate && (run.StepCount == 0 || sessions[session{c.state.GroupHash, run.SessionID}]):
 				renames[run.DocumentID] = ""
 				sup.replaced++
-			case taken[run.DocumentID]:
-				renames[run.DocumentID] = DocumentID(fmt.Sprintf("%s~%d", LooseID(run.DocumentID), p.head.Generation()), id)
+			case needed[run.DocumentID]:
+				renames[run.DocumentID] = keptID(&run, p.head.Generation(), used)
 				sup.kept++
 			}
 		}
@@ -69,6 +68,29 @@ func (w *Writer) supersede(ctx context.Context, b *bundle, p *proposal) (superse
 		renames[id] = ""
 	}
 	return sup, p.rename(ctx, originsTable(), renames)
+}
+
+func idSet(runs []trajectory.Run) map[string]bool {
+	ids := make(map[string]bool, len(runs))
+	for i := range runs {
+		ids[runs[i].DocumentID] = true
+	}
+	return ids
+}
+
+// keptID returns a new id for a run that gives up its own, and adds it to used.
+// Runs that come from another store bring that store's generations in theirs.
+func keptID(run *trajectory.Run, generation int64, used map[string]bool) string {
+	own := LooseID(run.DocumentID)
+	if since := keptSince(run); since > 0 {
+		own = strings.TrimSuffix(own, fmt.Sprint("~", since))
+	}
+	for ; ; generation++ {
+		if id := DocumentID(fmt.Sprint(own, "~", generation), originOf(run.DocumentID)); !used[id] {
+			used[id] = true
+			return id
+		}
+	}
 }
 
 // keptSince returns the last generation in which a run that was kept beside
@@ -111,53 +133,6 @@ func (w *Writer) stagedRuns(ctx context.Context, b *bundle, groups map[int64]boo
 		}
 	}
 	return runs, sessions, nil
-}
-
-// replacedRuns marks the old runs of an origin of which fresh holds later
-// states. Each fresh run stands for at most one: that of its own document id,
-// else the longest.
-func replacedRuns(old, fresh []trajectory.Run) []bool {
-	gone := make([]bool, len(old))
-	byDocument, byOriginal := map[string]int{}, map[string][]int{}
-	for i := range old {
-		byDocument[old[i].DocumentID] = i
-	}
-	var rest []*trajectory.Run
-	for f := range fresh {
-		if i, ok := byDocument[fresh[f].DocumentID]; ok && isLaterState(&old[i], &fresh[f]) {
-			gone[i] = true
-		} else {
-			rest = append(rest, &fresh[f])
-		}
-	}
-	for i := range old {
-		if !gone[i] {
-			byOriginal[old[i].OriginalID] = append(byOriginal[old[i].OriginalID], i)
-		}
-	}
-	for _, candidates := range byOriginal {
-		slices.SortStableFunc(candidates, func(a, b int) int { return cmp.Compare(old[b].StepCount, old[a].StepCount) })
-	}
-	for _, run := range rest {
-		candidates := byOriginal[run.OriginalID]
-		if at := slices.IndexFunc(candidates, func(i int) bool { return !gone[i] && isLaterState(&old[i], run) }); at >= 0 {
-			gone[candidates[at]] = true
-		}
-	}
-	return gone
-}
-
-// isLaterState reports whether fresh is the same run as old, and says no less.
-func isLaterState(old, fresh *trajectory.Run) bool {
-	if old.OriginalID != fresh.OriginalID || fresh.StepCount < old.StepCount || old.TrialName != "" && fresh.TrialName == "" {
-		return false
-	}
-	if !old.StartedAt.IsZero() {
-		return old.StartedAt.Equal(fresh.StartedAt)
-	}
-	// Without a start the id may be just a file's name, so a title that is the
-	// first prompt has to agree.
-	return old.Title == "" || old.Title == fresh.Title || fresh.OwnTitle || old.TaskName == "" && fresh.TaskName != ""
 }
 
 // rename rewrites the committed files that hold rows with the ids in renames.

@@ -127,12 +127,13 @@ func occupied(ctx context.Context, loc *location.Location) (bool, error) {
 		}
 	}
 	for child, err := range loc.Bucket.List(ctx, loc.Key, "") {
-		if errors.Is(err, location.ErrNotFound) {
+		if errors.Is(err, location.ErrNotFound) && loc.IsLocal() { // elsewhere the bucket is missing
 			return false, nil
 		} else if err != nil {
 			return false, err
 		}
-		if name := child.Name(); name != DatabaseName && !strings.HasPrefix(name, temporaryPrefix) && name != "lost+found" && name != ".DS_Store" {
+		name := child.Name()
+		if tables := name == DatabaseName && child.Kind != location.File; !tables && !strings.HasPrefix(name, temporaryPrefix) && name != "lost+found" && name != ".DS_Store" {
 			return true, nil
 		}
 	}
@@ -215,6 +216,7 @@ func (w *Writer) Known(originID string) (State, bool) {
 type claim struct {
 	id, path   string
 	state      State
+	earlier    int64
 	supersedes bool // an earlier state in the store
 	duplicate  bool
 }
@@ -222,9 +224,9 @@ type claim struct {
 func (w *Writer) claim(o Origin, duplicate bool) (claim, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	c, key := claim{id: o.ID, path: o.Path, state: o.State, duplicate: duplicate}, originKey(o.ID)
+	c, key := claim{id: o.ID, path: o.Path, state: o.State, earlier: o.Earlier, duplicate: duplicate}, originKey(o.ID)
 	if _, twice := w.claimed[key]; twice {
-		return c, fault.Conflict.Errorf("the input holds %s twice", o.URI)
+		return c, fault.Conflict.Errorf("the input holds two states of %s: take its stores and its other files one at a time, the oldest first", o.URI)
 	}
 	_, c.supersedes = w.stored[key]
 	w.claimed[key] = o.State

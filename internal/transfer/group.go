@@ -265,6 +265,8 @@ func (im *importer) keep(ctx context.Context, lane *store.Lane, g *group, states
 }
 
 func (im *importer) claim(ctx context.Context, lane *store.Lane, o store.Origin, duplicate bool) error {
-	im.claimed.Store(true)
+	if o.Rows+o.Earlier > 0 { // an empty file is recorded, and is no reason to replace a store
+		im.gaveRows.Store(true)
+	}
 	return lane.Claim(ctx, o, duplicate)
 }

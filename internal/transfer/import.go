@@ -15,6 +15,7 @@ import (
 	"chronicle/internal/fault"
 	"chronicle/internal/snapshot"
 	"chronicle/internal/store"
+	"chronicle/internal/trajectory"
 	"chronicle/location"
 )
 
@@ -51,7 +52,7 @@ type Imported struct {
 	Skipped   int64 `json:"skipped_files"`
 	Failed    int64 `json:"failed_files"`
 	// Replaced runs gave way to their later states, and Kept ones stay beside
-	// another run of their id. Only a sync does either.
+	// another run of their id. Only a sync or a merge of stores does either.
 	Replaced int64 `json:"replaced_runs"`
 	Kept     int64 `json:"kept_runs"`
 	// Bytes is the size of the store's data.
@@ -68,12 +69,14 @@ type importer struct {
 	paths  []recordPath
 	// memo is set for a sync, which takes the origins that have changed.
 	memo *memo
+	// copied holds the runs taken from stores, for origins that have earlier ones.
+	copied map[string][]trajectory.Run
 	// stdin is the URI of the origin, if the mount is a copy of standard input.
 	stdin string
 	// mayBeEmpty is false where finding nothing is most likely a mistake.
 	mayBeEmpty bool
 
-	claimed, checkpointed atomic.Bool
+	gaveRows, checkpointed atomic.Bool
 
 	mu      sync.Mutex
 	result  Imported
@@ -94,7 +97,7 @@ func importWith(ctx context.Context, opts ImportOptions, memo *memo) (result Imp
 		}
 		opts.Mode = store.Append
 	}
-	im := &importer{opts: opts, memo: memo, mayBeEmpty: memo != nil || opts.Shard.Count > 0}
+	im := &importer{opts: opts, memo: memo, copied: map[string][]trajectory.Run{}, mayBeEmpty: memo != nil || opts.Shard.Count > 0}
 	if opts.From == nil {
 		var spool *spool
 		if spool, err = spoolStdin(ctx, opts.Stdin, opts.Reading.Limits); err != nil {
@@ -220,7 +223,7 @@ func (im *importer) verdict() error {
 			list += fmt.Sprintf("\n  and %d more", more)
 		}
 		return fault.Conflict.Errorf("files have changed since they were imported; `chronicle sync --once` takes their later states:%s", list)
-	case !im.claimed.Load() && r.Unchanged == 0 && !im.mayBeEmpty:
+	case !im.gaveRows.Load() && r.Unchanged == 0 && !im.mayBeEmpty:
 		return fault.Invalid.Errorf("there is nothing to import, so %s was left as it is", im.opts.To)
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"chronicle/internal/store"
 	"chronicle/internal/testserver"
 	"chronicle/internal/trajectory"
+	"chronicle/location"
 )
 
 func TestAStoreGivesTheRowsOfItsFiles(t *testing.T) {
@@ -158,6 +159,35 @@ func TestStoresMergeWithoutDoubling(t *testing.T) {
 	}
 }
 
+// synced returns a store that has followed from as its log held each text in turn.
+func synced(t *testing.T, from, to *location.Location, logs ...string) *location.Location {
+	for _, log := range logs {
+		syncOnce(t, NewSyncer(ImportOptions{From: put(t, from, "log.jsonl", log), To: to, Reading: reading()}))
+	}
+	return to
+}
+
+func TestAMergeBringsTheRunsThatSyncKept(t *testing.T) {
+	from, archives := newFolder(t), newFolder(t)
+	archive := synced(t, from, at(t, archives.String(), "one"), atif("a", 3)+atif("gone", 1), atif("a", 2))
+	to := synced(t, from, newFolder(t), atif("a", 2))
+	for _, want := range []int64{3, 0} {
+		if result := imported(t, ImportOptions{From: archive, To: to, Mode: store.Append}); result.Runs != want {
+			t.Errorf("%+v, want %d runs", result, want)
+		}
+		wantRuns(t, to, "a:2", "a~1:3", "gone:1")
+	}
+
+	imported(t, ImportOptions{From: archive, To: at(t, archives.String(), "two")})
+	imported(t, ImportOptions{From: archives, To: to, Mode: store.Replace})
+	wantRuns(t, to, "a:2", "a~1:3", "gone:1")
+
+	// Each store has given the id a~1 to another run.
+	to = synced(t, from, newFolder(t), atif("a", 5))
+	syncOnce(t, NewSyncer(ImportOptions{From: archive, To: to, Reading: reading()}))
+	wantRuns(t, to, "a:2", "a~1:3", "a~2:5", "gone:1")
+}
+
 func TestImportsThatWouldDoHarmAreRefused(t *testing.T) {
 	from, to := put(t, newFolder(t), "a.json", atif("a", 1)), newFolder(t)
 	imported(t, ImportOptions{From: from, To: to})
@@ -166,7 +196,9 @@ func TestImportsThatWouldDoHarmAreRefused(t *testing.T) {
 		"count twice":       {From: from, To: at(t, from.String(), "deep/store")},
 		"would lie inside":  {From: to, To: to, Mode: store.Replace},
 		"nothing to import": {From: put(t, newFolder(t), "x.json", "{}"), To: to, Mode: store.Replace},
+		"left as it is":     {Stdin: strings.NewReader(""), To: to, Mode: store.Replace, Format: store.Records},
 		"not a Chronicle":   {From: to, To: from, Mode: store.Replace},
+		"or empty folder":   {From: from, To: put(t, newFolder(t), store.DatabaseName, "SQLite")},
 		"-o storyline":      {From: lance, To: to, Mode: store.Replace},
 		"Lance store":       {From: from, To: lance, Mode: store.Replace},
 		"does not exist":    {From: newFolder(t), To: to, Mode: store.Replace},

@@ -43,6 +43,16 @@ func TestSyncNeverLosesARun(t *testing.T) {
 	}
 }
 
+func TestSyncFollowsALogWhoseStartMovesBack(t *testing.T) {
+	line := func(second int) string {
+		return fmt.Sprintf(`{"type":"user","sessionId":"s","uuid":"u%d","timestamp":"2026-03-01T10:00:0%[1]dZ","message":{"role":"user","content":"bake"}}`+"\n", second)
+	}
+	from, to := newFolder(t), newFolder(t)
+	wantRuns(t, synced(t, from, to, line(5), line(5)+line(4), line(5)+line(4)+line(3)), "s:3")
+	// This one began with another step, though it spans the first.
+	wantRuns(t, synced(t, from, to, line(2)+line(3)+line(5)+line(6)), "s:4", "s~3:3")
+}
+
 func TestSyncFollowsATrialAndCountsItOnce(t *testing.T) {
 	const native = `{"type":"user","sessionId":"t","uuid":"u1","timestamp":"2026-03-01T10:00:00Z","message":{"role":"user","content":"bake"}}` + "\n"
 	for name, steps := range map[string][]struct{ file, content, want string }{
