@@ -72,6 +72,21 @@ func TestFindByToolIDAndJSON(t *testing.T) {
 	holds(t, ask(t, s, Find(both, search("#user(denied)", false))).Matches, `[{"dataset": "other", "step_id": 2}]`)
 }
 
+func TestSieveOnlyWhereThePatternIsSlow(t *testing.T) {
+	for value, want := range map[string]string{
+		"quokkas": "", "连接": "", "ok": "", "sks": "", "": "",
+		"segfault": `regexp_matches(x, '(?i)egfault')`,
+		"sessions": `regexp_matches(x, '(?i)ions')`,
+		"user.id":  `regexp_matches(x, '(?i)er\.id')`,
+		"шаг":      `contains(x, 'ш') OR contains(x, 'Ш')`,
+		"ſtop":     `regexp_matches(x, '(?i)top')`,
+	} {
+		if got := sieve("x", value); got != want {
+			t.Errorf("%s: got %s, want %s", value, got, want)
+		}
+	}
+}
+
 // fragments make up texts and queries: scripts with and without case, letters
 // with three cases, and all that means something to SQL, JSON or a pattern.
 var fragments = []string{

@@ -120,16 +120,17 @@ func textTest(t match.Text, field match.Field) string {
 // escape, the part of a text that needs no escape is in their JSON as it stands.
 func scanTest(t match.Text, field match.Field) string {
 	if field != match.Arguments {
-		return textTest(t, field)
+		return sifted(fieldText[field], t, textTest(t, field))
 	}
 	decoded := regexpTest(argumentsText, t.Pattern())
 	if t.Regex {
 		return decoded
 	}
 	pieces := append(strings.FieldsFunc(t.Value, func(r rune) bool { return r < ' ' || strings.ContainsRune(`"\/`, r) }), "")
-	longest := slices.MaxFunc(pieces, func(a, b string) int { return len(a) - len(b) })
-	return "CASE WHEN " + regexpTest("arguments::VARCHAR", match.Text{Value: longest}.Pattern()) +
-		` OR contains(arguments::VARCHAR, '\u') THEN ` + decoded + " END"
+	longest := match.Text{Value: slices.MaxFunc(pieces, func(a, b string) int { return len(a) - len(b) })}
+	const raw = "arguments::VARCHAR"
+	return "CASE WHEN " + sifted(raw, longest, regexpTest(raw, longest.Pattern())) +
+		" OR contains(" + raw + `, '\u') THEN ` + decoded + " END"
 }
 
 func regexpTest(text, pattern string) string {
