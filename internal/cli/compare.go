@@ -43,6 +43,9 @@ func (a *app) compareCommand() *cobra.Command {
 		if len(args) < 2 && (baseline == nil || candidate == nil) {
 			return fault.Invalid.Errorf("give two datasets, or one with both --baseline and --candidate")
 		}
+		if !f.Changed("task") && (f.Changed("baseline-attempt") || f.Changed("candidate-attempt")) {
+			return fault.Invalid.Errorf("--baseline-attempt and --candidate-attempt need --task")
+		}
 		if r.mounted, err = a.mounts(args); err != nil {
 			return err
 		}
@@ -140,7 +143,9 @@ func (r *reporter) printAlignment(a report.Alignment) error {
 		return printRecords(r.stdout, r.format(), a.Calls)
 	}
 	ending := "The runs made the same calls."
-	if a.FirstDifference != nil {
+	if len(a.Calls) == 0 {
+		ending = "Neither run has a tool call."
+	} else if a.FirstDifference != nil {
 		ending = "They part at the call marked →, after " + plural(*a.FirstDifference, "call") + " in common."
 	}
 	if _, err := fmt.Fprintf(r.stdout, "baseline:  %s\ncandidate: %s\n%s\n\n", attempt(a.Baseline), attempt(a.Candidate), ending); err != nil {
@@ -160,7 +165,14 @@ func (r *reporter) printAlignment(a report.Alignment) error {
 }
 
 func attempt(side report.AlignedSide) string {
-	line := fmt.Sprintf("%s, reward %s", side.Run.File, figure(side.Run.Reward, decimal))
+	line, name := side.Run.File, side.Run.DocumentID
+	if side.Run.TrialName != nil {
+		name = *side.Run.TrialName
+	}
+	if !strings.Contains(line, name) { // a store, or a file of several runs
+		line += " " + name
+	}
+	line += ", reward " + figure(side.Run.Reward, decimal)
 	if side.Run.Error != nil {
 		line += ", " + *side.Run.Error
 	}

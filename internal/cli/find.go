@@ -101,22 +101,54 @@ Text matches as a substring, in any case. Terms combine with AND, OR, NOT and pa
 		}
 		return runReport(cmd.Context(), r, report.Find(scope, search), func(found report.Matches) error {
 			answer.Matches = found
-			r.noteRecords()
+			r.noteSources(source)
+			if r.format() != formatJSON && len(found.Matches) > 0 {
+				defer r.noteKeywords(matches, regex)
+			}
 			return r.printMatches(answer)
 		})
 	}
 	return cmd
 }
 
-// noteRecords names the stores that hold records, which have no steps to search.
-func (r *reporter) noteRecords() {
+// noteSources names the stores that hold records, which have no steps to search,
+// and says if there is no source at the path that --source gave.
+func (r *reporter) noteSources(asked string) {
+	found := asked == ""
 	for _, m := range r.snapshot.Mounts {
 		for _, source := range m.Sources {
+			found = found || source.File == asked
 			if source.Store != nil && slices.Contains(source.Store.Tables(), "records") {
 				r.notef("did not search the Compact JSONL store %s; query its table records", oneLine(source.File))
 			}
 		}
 	}
+	if !found {
+		r.notef("no source is at %s; --source takes the path of a file or store, as `chronicle list --sources` prints it", oneLine(asked))
+	}
+}
+
+// noteKeywords shows how bare words were read, since CREATE OR REPLACE may be meant as text.
+func (r *reporter) noteKeywords(inputs []string, regex bool) {
+	for _, input := range inputs {
+		e, _ := match.Parse(input, regex) // it has been parsed before
+		if _, plain := e.(match.Text); !plain && !strings.ContainsAny(input, `"#$`) {
+			r.notef("searched for %s; to look for the words as they stand, put them in double quotes", oneLine(e.String()))
+		}
+	}
+}
+
+// stores holds the mount and path of each store.
+func (r *reporter) stores() map[[2]string]bool {
+	stores := map[[2]string]bool{}
+	for _, m := range r.snapshot.Mounts {
+		for _, source := range m.Sources {
+			if source.IsStore {
+				stores[[2]string{m.Name, source.File}] = true
+			}
+		}
+	}
+	return stores
 }
 
 func (r *reporter) printMatches(answer findAnswer) error {
@@ -137,13 +169,19 @@ func (r *reporter) printMatches(answer findAnswer) error {
 		return printRecords(r.stdout, r.format(), matches)
 	}
 	var out strings.Builder
+	stores := r.stores()
 	bold := isTerminal(r.stdout) && os.Getenv("NO_COLOR") == ""
 	for i, m := range matches {
 		if i == 0 || m.Dataset != matches[i-1].Dataset || m.SourcePath != matches[i-1].SourcePath || m.DocumentID != matches[i-1].DocumentID {
 			if len(r.mounted) > 1 {
 				out.WriteString(m.Dataset + ": ")
 			}
-			fmt.Fprintf(&out, "%s  %s\n", oneLine(m.SourcePath), oneLine(m.DocumentID))
+			out.WriteString(oneLine(m.SourcePath) + "  " + oneLine(m.DocumentID))
+			// A store's path does not say which run it is.
+			if m.StepID != nil && m.Title != nil && stores[[2]string{m.Dataset, m.SourcePath}] {
+				out.WriteString("  " + oneLine(*m.Title))
+			}
+			out.WriteString("\n")
 		}
 		label := "  "
 		if m.StepID != nil {

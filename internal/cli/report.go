@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,7 +44,26 @@ func (a *app) newReporter(cmd *cobra.Command, piped string, policy query.Policy)
 		formatAuto, formatTable, formatJSON, formatJSONL, formatCSV)
 	r.policy = addErrorsFlag(cmd, policy)
 	a.addSQLFlags(cmd)
+	cmd.PreRunE = refuseBlankFilters
 	return r
+}
+
+// refuseBlankFilters catches a script's unset variable, which could widen the answer unseen.
+func refuseBlankFilters(cmd *cobra.Command, _ []string) error {
+	for _, name := range []string{"where", "baseline", "candidate", "source", "session-id", "document-id", "run-id"} {
+		if !cmd.Flags().Changed(name) {
+			continue
+		}
+		value := cmd.Flags().Lookup(name).Value
+		texts := []string{value.String()}
+		if repeated, ok := value.(interface{ GetSlice() []string }); ok {
+			texts = repeated.GetSlice()
+		}
+		if slices.ContainsFunc(texts, func(text string) bool { return strings.TrimSpace(text) == "" }) {
+			return fault.Invalid.Errorf("--%s is empty", name)
+		}
+	}
+	return nil
 }
 
 func (r *reporter) format() string { return r.chooseFormat(*r.chosen, r.piped) }

@@ -107,10 +107,12 @@ func align(task string, rows []attemptRow, picks [2]int) (a Alignment, _ error) 
 	}
 	worse := meanReward(sides[1]) <= meanReward(sides[0])
 	for i, aligned := range []*AlignedSide{&a.Baseline, &a.Candidate} {
-		if picks[i] >= len(sides[i]) || len(sides[i]) == 0 {
-			return a, fault.NotFound.Errorf("the %s has %d trials of the task %q", sideNames[i], len(sides[i]), task)
-		}
-		if picks[i] < 0 {
+		switch last := len(sides[i]) - 1; {
+		case last < 0:
+			return a, fault.NotFound.Errorf("the %s has no trial of the task %q", sideNames[i], task)
+		case picks[i] > last:
+			return a, fault.NotFound.Errorf("the %s has no attempt %d at the task %q; its last is %d", sideNames[i], picks[i], task, last)
+		case picks[i] < 0:
 			picks[i] = extreme(sides[i], worse == (i == 0))
 		}
 		for _, row := range sides[i] {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -95,6 +96,15 @@ func TestGate(t *testing.T) {
 	}
 	if _, _, err := Compare(Pair{Baseline: side("good"), Candidate: side("typo")}).Run(t.Context(), s, query.Strict); fault.KindOf(err) != fault.NotFound {
 		t.Errorf("an empty side: got %v", err)
+	}
+}
+
+func TestRewardsThatOverflowAreRefused(t *testing.T) {
+	f := files{}
+	f.trials("old", "m", "task", 1)
+	f.trials("new", "m", "task", -math.MaxFloat64, -math.MaxFloat64)
+	if _, _, err := Compare(twoFolders).Run(t.Context(), open(t, f), query.Strict); fault.KindOf(err) != fault.Invalid {
+		t.Errorf("got %v", err)
 	}
 }
 

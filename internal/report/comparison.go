@@ -88,8 +88,14 @@ type TaskComparison struct {
 
 var statuses = []string{"regressed", "improved", "unscored", "unchanged", "only_baseline", "only_candidate"}
 
+// maxReward keeps sums and their squares finite.
+const maxReward = 1e100
+
 func (p Pair) compare(rows []sideRow) (c Comparison, _ error) {
 	for i, row := range rows {
+		if slices.ContainsFunc(row.Scores, func(score float64) bool { return math.Abs(score) > maxReward }) {
+			return c, fault.Invalid.Errorf("the task %q has a reward beyond ±%g, which is too large to average", row.Task, maxReward)
+		}
 		if i == 0 || row.Task != rows[i-1].Task {
 			c.Tasks = append(c.Tasks, TaskComparison{Task: row.Task})
 		}

@@ -24,6 +24,12 @@ type files map[string]any
 // whole is the scope of the first mount that open makes.
 var whole = Scope{Mounts: []string{"dataset"}}
 
+// with narrows s by more conditions.
+func (s Scope) with(more ...Condition) Scope {
+	s.Filter = append(s.Filter[:len(s.Filter):len(s.Filter)], more...)
+	return s
+}
+
 // open mounts each set of files: the first as "dataset", the second as "other".
 func open(t *testing.T, sets ...files) *query.Session {
 	t.Helper()

@@ -81,12 +81,6 @@ type Scope struct {
 	Filter []Condition
 }
 
-// with narrows s by more conditions.
-func (s Scope) with(more ...Condition) Scope {
-	s.Filter = append(s.Filter[:len(s.Filter):len(s.Filter)], more...)
-	return s
-}
-
 // sql fills in a template. {runs}, {steps}, {tool_calls}, {usage}, {sources}
 // and {records} are the scope's rows, {key} is the columns that name a run, and
 // pairs gives further names and values. It is one pass, so a value is never

@@ -139,12 +139,15 @@ func (p *parser) isProse() bool {
 	if len(p.keywords) == 0 {
 		return p.groups || !p.quotes
 	}
-	if !slices.ContainsFunc(p.keywords, func(k string) bool { return k != strings.ToUpper(k) }) {
-		return false
+	loneNot := len(p.keywords) == 1 && strings.EqualFold(p.keywords[0], "not") && !p.quotes && !p.groups
+	if slices.ContainsFunc(p.keywords, func(k string) bool { return k != strings.ToUpper(k) }) {
+		return p.phrases || loneNot
 	}
-	loneNot := len(p.keywords) == 1 && strings.EqualFold(p.keywords[0], "not")
-	return p.phrases || loneNot && !p.quotes && !p.groups
+	// Capitals mark no keyword where the next word has them too: "NOT NULL constraint failed".
+	return loneNot && p.phrases && shouted.MatchString(p.input)
 }
+
+var shouted = regexp.MustCompile(`^\s*NOT\s+[A-Z]{2,}\b`)
 
 func (p *parser) rest() string { return p.input[p.at:] }
 

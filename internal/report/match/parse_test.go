@@ -15,6 +15,8 @@ var expressions = map[string]string{
 	`a OR b AND c`:                             `"a" OR ("b" AND "c")`,
 	`(a or b) and not c`:                       `("a" OR "b") AND NOT "c"`,
 	`NOT found`:                                `NOT "found"`,
+	`NOT ENOENT`:                               `NOT "ENOENT"`,
+	`NOT timed out`:                            `NOT "timed out"`,
 	`connection refused OR timed out`:          `"connection refused" OR "timed out"`,
 	`foo(bar) AND it's`:                        `"foo(bar)" AND "it's"`,
 	`android OR notes`:                         `"android" OR "notes"`,
@@ -32,7 +34,7 @@ var expressions = map[string]string{
 
 var plainTexts = []string{
 	`foo(bar)`, `100%`, `it's`, `'; DROP TABLE runs; --`, `(none)`, `:)`, `f(`, `"open`, `"a": "b"`, `连接超时`, ` padded `,
-	`No such file or directory`, `command not found`, `not found`, `Not Found`, `or`, `this and`,
+	`No such file or directory`, `command not found`, `not found`, `Not Found`, `NOT NULL constraint failed: a.b`, `or`, `this and`,
 	`$HOME`, `$."*"=1`, `$.ajax({})`, `$ ls`, `#include <stdio.h>`, `issue #12 (again)`, `a\b`, `x = $.y`,
 }
 
