@@ -125,6 +125,16 @@ run.jsonl file`)
 	equal(t, "list of nothing", fault.KindOf(err), fault.NotFound)
 }
 
+func TestResolverKeepsADatasetDistinctFromAMount(t *testing.T) {
+	m, _ := localMount(t, "loose.json")
+	describe(t, m, "a/one", commit(t, m, "a/one", 1))
+	for prefix, want := range map[string]bool{"": false, "a": false, "a/one": true} {
+		seen, err := NewResolver(nil).Resolve(t.Context(), m, prefix, Fresh)
+		equal(t, "error", err, nil)
+		equal(t, "/"+prefix+" is a store", seen.Dataset() != nil, want)
+	}
+}
+
 func TestSummaryAddsUpLeavesWithinItsMountAndPrefix(t *testing.T) {
 	m, dir := localMount(t, "a/loose.json")
 	describe(t, m, "a/one", commit(t, m, "a/one", 3))

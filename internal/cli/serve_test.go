@@ -15,7 +15,12 @@ import (
 // serving runs chronicle serve until the test ends, and returns what it printed first.
 func serving(t *testing.T, args ...string) string {
 	t.Helper()
-	t.Setenv("CHRONICLE_CACHE_DIR", t.TempDir())
+	return servingWithCache(t, t.TempDir(), args...)
+}
+
+func servingWithCache(t *testing.T, cache string, args ...string) string {
+	t.Helper()
+	t.Setenv("CHRONICLE_CACHE_DIR", cache)
 	t.Setenv("CHRONICLE_CONFIG", filepath.Join(t.TempDir(), "config.toml"))
 	printed, stdout := io.Pipe()
 	cmd := (&app{stdout: stdout, stderr: io.Discard}).serveCommand()
@@ -83,5 +88,38 @@ func TestServeNamesItsMounts(t *testing.T) {
 	tables := visit(t, serving(t, "jobs", "day=1", "mine=jobs"), "/api/query/tables")
 	if !strings.HasPrefix(tables, `{"schemas":["jobs","day_1","mine"]`) {
 		t.Errorf("tables = %.80s", tables)
+	}
+}
+
+func TestNoUnusableCacheStopsServe(t *testing.T) {
+	corrupt := t.TempDir()
+	file := filepath.Join(corrupt, manifestCacheName)
+	if err := os.WriteFile(file, []byte(strings.Repeat("not SQLite ", 999)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	blocked := filepath.Join(t.TempDir(), "file")
+	if err := os.WriteFile(blocked, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for name, cache := range map[string]string{"corrupt": corrupt, "unwritable": filepath.Join(blocked, "cache")} {
+		t.Run(name, func(t *testing.T) {
+			printed := servingWithCache(t, cache, "../../examples/chat")
+			visit(t, printed, "/api/explorer/tree")
+			if runs := visit(t, printed, "/api/runs"); !strings.Contains(runs, `"total":3`) {
+				t.Errorf("runs = %.200s", runs)
+			}
+		})
+	}
+}
+
+func TestWalkAndSnapshotAgeHaveFlagsWithTheDocumentedDefaults(t *testing.T) {
+	flags := (&app{}).serveCommand().Flags()
+	for name, want := range map[string]string{
+		"walk-round": "32", "walk-interval": "30s", "walk-frontier": "10000", "walk-timeout": "10s",
+		"walk-local-round": "4096", "browse-max-age": "30s", "snapshot-max-age": "30s",
+	} {
+		if flag := flags.Lookup(name); flag == nil || flag.DefValue != want {
+			t.Errorf("--%s is %+v, want the default %s", name, flag, want)
+		}
 	}
 }

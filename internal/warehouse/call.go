@@ -9,7 +9,6 @@ import (
 	"chronicle/internal/catalog"
 	"chronicle/internal/fault"
 	"chronicle/internal/query"
-	"chronicle/internal/snapshot"
 	"chronicle/location"
 )
 
@@ -18,9 +17,8 @@ const maxRepins = 3
 
 // call is a request with its snapshot.
 type call struct {
-	Request  *http.Request
-	Session  *query.Session
-	Snapshot *snapshot.Snapshot
+	Request *http.Request
+	Session *query.Session
 	// Mounts are those in scope, each rooted at its prefix.
 	Mounts []catalog.Mount
 
@@ -179,5 +177,5 @@ func (s *Server) run(ctx context.Context, r *http.Request, folders []folder, ans
 
 func answerOn(ctx context.Context, r *http.Request, e *engine, answer answerFunc) (_ any, err error) {
 	defer recoverAs(&err) // so that the lease is returned
-	return answer(ctx, &call{Request: r, Session: e.session, Snapshot: e.snapshot, Mounts: e.mounts, engine: e})
+	return answer(ctx, &call{Request: r, Session: e.session, Mounts: e.mounts, engine: e})
 }

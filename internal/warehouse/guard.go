@@ -43,15 +43,20 @@ var errCrossOrigin = refusal(http.StatusForbidden, "forbidden", "requests from o
 // knowsHost stops DNS rebinding, in which a hostile name is pointed at this
 // server. It ignores the port, which a tunnel may change.
 func (s *Server) knowsHost(hostport string) bool {
-	host := (&url.URL{Host: hostport}).Hostname()
+	host := hostname(hostport)
 	if ip, err := netip.ParseAddr(host); err == nil && (ip.IsLoopback() || s.opts.BeyondLoopback) {
 		return true
 	}
-	return strings.EqualFold(host, "localhost") || s.isNamed(host)
+	return strings.EqualFold(host, "localhost") ||
+		slices.ContainsFunc(s.opts.Hosts, func(name string) bool { return strings.EqualFold(hostname(name), host) })
 }
 
-func (s *Server) isNamed(host string) bool {
-	return slices.ContainsFunc(s.opts.Hosts, func(name string) bool { return strings.EqualFold(name, host) })
+// hostname drops the port, if there is one.
+func hostname(hostport string) string {
+	if _, err := netip.ParseAddr(hostport); err == nil {
+		return hostport // the end of an IPv6 address with no brackets is no port
+	}
+	return (&url.URL{Host: hostport}).Hostname()
 }
 
 // allowsOrigin compares ports too: SameSite does not keep a cookie from a page

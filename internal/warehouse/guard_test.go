@@ -51,9 +51,12 @@ func TestPrintedURLSetsAnHttpOnlySameSiteCookieAndDropsTheToken(t *testing.T) {
 
 func TestHostIsChecked(t *testing.T) {
 	for _, beyond := range []bool{false, true} {
-		ts := newTestServer(t, t.TempDir(), func(o *Options) { o.Hosts, o.BeyondLoopback = []string{"runs.test"}, beyond })
+		ts := newTestServer(t, t.TempDir(), func(o *Options) {
+			o.Hosts, o.BeyondLoopback = []string{"runs.test", "proxy.test:8443", "2001:db8::1"}, beyond
+		})
 		for host, ok := range map[string]bool{
 			"localhost:9": true, "[::1]:9": true, "127.0.0.1": true, "RUNS.test:443": true, "192.0.2.1:80": beyond,
+			"proxy.test:8443": true, "[2001:db8::1]:80": true, "[::1]": true,
 			"other.test": false, "localhost.other.test": false, "127.0.0.1.other.test:80": false,
 		} {
 			for _, path := range []string{"/", "/api/mounts"} {

@@ -10,7 +10,7 @@ import (
 // maxMemos bounds what one engine remembers.
 const maxMemos = 256
 
-// memos holds the summaries and id routes computed on one snapshot. They go
+// memos holds the summaries computed on one snapshot. They go
 // when it does, so none can outlive the sources that it describes.
 type memos struct {
 	mu      sync.Mutex

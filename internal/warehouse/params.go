@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"net/url"
 	"slices"
@@ -9,17 +10,19 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"chronicle/internal/catalog"
 	"chronicle/internal/fault"
 	"chronicle/internal/report"
 	"chronicle/location"
 )
 
-// params reads the parameters of a report route. It keeps the first error, so a
+// params reads the parameters of a route. It keeps the first error, so a
 // route reads them all and is refused once.
 type params struct {
 	url.Values
-	call *call
-	err  error
+	// mounts are those in scope, for a route that reads a snapshot.
+	mounts []catalog.Mount
+	err    error
 }
 
 func (p *params) check(err error) { p.err = cmp.Or(p.err, err) }
@@ -62,8 +65,14 @@ func (p *params) bool(name string, fallback bool) bool {
 }
 
 func (p *params) int(name string, fallback, lo, hi int) int {
-	n, err := intParam(p.call.Request, name, fallback, lo, hi)
-	p.check(err)
+	if p.Get(name) == "" {
+		return fallback
+	}
+	n, err := strconv.Atoi(p.Get(name))
+	if err != nil || n < lo || n > hi {
+		p.refuse(name, fmt.Sprintf("a whole number from %d to %d", lo, hi))
+		return fallback
+	}
 	return n
 }
 
@@ -101,10 +110,10 @@ func (p *params) page(limit, most int) report.Page {
 
 // mount is the one mount of a route that cannot span several.
 func (p *params) mount() string {
-	if len(p.call.Mounts) > 1 {
+	if len(p.mounts) > 1 {
 		p.check(fault.Invalid.Errorf("there are several mounts, so the parameter dataset must name one"))
 	}
-	return p.call.Mounts[0].Name
+	return p.mounts[0].Name
 }
 
 func (p *params) run() report.Run {
@@ -127,7 +136,7 @@ func (p *params) scope(more ...report.Condition) report.Scope {
 
 func (p *params) scopeOnAnyDay(more ...report.Condition) report.Scope {
 	s := report.Scope{Filter: append(p.filter(), more...)}
-	for _, m := range p.call.Mounts {
+	for _, m := range p.mounts {
 		s.Mounts = append(s.Mounts, m.Name)
 	}
 	return s
@@ -197,10 +206,9 @@ func (p *params) scoring() report.Scoring {
 
 // pair relies on comparedFolders to put the baseline's mount first and the candidate's last.
 func (p *params) pair() report.Pair {
-	mounts := p.call.Mounts
 	return report.Pair{
-		Baseline:  report.Side{Mount: mounts[0].Name, Filter: p.placeAndNames("baseline_")},
-		Candidate: report.Side{Mount: mounts[len(mounts)-1].Name, Filter: p.placeAndNames("candidate_")},
+		Baseline:  report.Side{Mount: p.mounts[0].Name, Filter: p.placeAndNames("baseline_")},
+		Candidate: report.Side{Mount: p.mounts[len(p.mounts)-1].Name, Filter: p.placeAndNames("candidate_")},
 		Scoring:   p.scoring(),
 	}
 }

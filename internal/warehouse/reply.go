@@ -164,16 +164,3 @@ func errorText(err error) *string {
 	}
 	return new(err.Error())
 }
-
-// intParam reads a whole number from the URL's query.
-func intParam(r *http.Request, name string, fallback, lo, hi int) (int, error) {
-	text := r.URL.Query().Get(name)
-	if text == "" {
-		return fallback, nil
-	}
-	n, err := strconv.Atoi(text)
-	if err != nil || n < lo || n > hi {
-		return 0, fault.Invalid.Errorf("%s must be a whole number from %d to %d, not %q", name, lo, hi, text)
-	}
-	return n, nil
-}

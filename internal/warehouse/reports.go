@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"chronicle/internal/catalog"
 	"chronicle/internal/query"
 	"chronicle/internal/report"
 	"chronicle/internal/report/match"
@@ -56,7 +57,7 @@ type reportReply[T any] struct {
 // answer runs the report that build makes from a request's parameters.
 func answer[T any](build func(*params) report.Report[T]) answerFunc {
 	return func(ctx context.Context, c *call) (any, error) {
-		p := &params{Values: c.Request.URL.Query(), call: c}
+		p := &params{Values: c.Request.URL.Query(), mounts: c.Mounts}
 		r := build(p)
 		if p.err != nil {
 			return nil, p.err
@@ -127,15 +128,21 @@ func rewardsReport(p *params) report.Report[report.Summary] {
 
 // comparedFolders is the request's own folder, so that it shares a snapshot with
 // the other pages, and any other mount that a side names.
-func (s *Server) comparedFolders(r *http.Request) (folders []folder, _ error) {
+func (s *Server) comparedFolders(r *http.Request) (folders []folder, err error) {
 	values := r.URL.Query()
+	var own catalog.Mount
+	if values.Get("dataset") != "" || values.Get("prefix") != "" {
+		if own, err = s.mount(values.Get("dataset")); err != nil {
+			return nil, err
+		}
+	}
 	for _, side := range []string{"baseline", "candidate"} {
 		m, err := s.mount(cmp.Or(values.Get(side+"_dataset"), values.Get("dataset")))
 		if err != nil {
 			return nil, err
 		}
 		f := folder{As: m.Name, Dataset: m.Name}
-		if own, err := s.mount(values.Get("dataset")); err == nil && own.Name == m.Name {
+		if m.Name == own.Name {
 			f.Prefix = values.Get("prefix")
 		}
 		if len(folders) == 0 || folders[0] != f {

@@ -63,7 +63,7 @@ func TestRoutesAreAsDescribed(t *testing.T) {
 	arguments := map[string]string{
 		"/api/run": run, "/api/run/timeline": run, "/api/run/steps": run + "&clip=20", "/api/run/search": run + "&q=settings",
 		"/api/run/text": run + "&step_id=2&field=result&limit=5", "/api/find": "match=error",
-		"/api/stats/usage": "by=day,week,month,model,project,branch,format", "/api/stats/rewards": "by=model,agent,folder,task",
+		"/api/stats/usage": "by=day,week,month,model,project,branch,format,dataset", "/api/stats/rewards": "by=model,agent,folder,task,dataset",
 		"/api/compare": twoFolders, "/api/compare/task": twoFolders + "&task=migrate-config",
 	}
 	described := spec.(map[string]any)["paths"].(map[string]any)
@@ -155,6 +155,9 @@ func TestReportsOnSeveralMounts(t *testing.T) {
 		mountOf(t, "old", examples+"/evals/baseline"), mountOf(t, "evals", examples+"/evals"), mountOf(t, "broken", broken),
 	})
 	equal(t, "across mounts", ts.read(t, "/api/compare?dataset=evals&prefix=candidate&baseline_dataset=old", "improved"), "5")
+	const sides = "/api/compare?baseline_dataset=old&candidate_dataset=evals"
+	wantError(t, ts.do(t, "GET", sides+"&prefix=candidate", ""), http.StatusBadRequest, "invalid", "dataset must be")
+	wantError(t, ts.do(t, "GET", sides+"&prefix=candidate&dataset=evls", ""), http.StatusNotFound, "not_found", "evls")
 	equal(t, "find in all", ts.read(t, "/api/find?match=%23user(hello)", "matches.0.dataset"), "broken")
 	equal(t, "incomplete", ts.read(t, "/api/runs?dataset=broken", "incomplete"), "true")
 	equal(t, "complete", ts.read(t, "/api/runs?dataset=old", "incomplete"), "false")

@@ -93,7 +93,11 @@ func (s *scopes) use(folders []folder) *scope {
 		s.recent = slices.Delete(s.recent, i, i+1)
 	}
 	for len(s.recent) >= maxScopes {
-		i := slices.IndexFunc(s.recent, func(other *scope) bool { return other.waiters == 0 })
+		// One that could not be built goes first, so that bad prefixes push out no snapshots.
+		i := slices.IndexFunc(s.recent, func(other *scope) bool { return other.waiters == 0 && other.current == nil && other.running == nil })
+		if i < 0 {
+			i = slices.IndexFunc(s.recent, func(other *scope) bool { return other.waiters == 0 })
+		}
 		if i < 0 {
 			break // admission bounds the waiters
 		}

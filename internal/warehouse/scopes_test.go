@@ -300,6 +300,19 @@ func TestScopesAreBounded(t *testing.T) {
 	})
 }
 
+func TestScopesThatFailPushOutNoSnapshot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSources(t)
+		s.expect("v1", 0)
+		s.become("v2", 0, errors.New("no such folder"))
+		for i := range 2 * maxScopes {
+			_, err := s.acquire(t.Context(), []folder{{Prefix: fmt.Sprint(i)}})
+			equal(t, "failed", err != nil, true)
+		}
+		s.expect("v1", 0)
+	})
+}
+
 func TestMemoComputesOnceAndKeepsNoFailure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, computed := &call{engine: &engine{}}, 0

@@ -1,9 +1,7 @@
 package warehouse
 
 import (
-	"cmp"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -41,27 +39,24 @@ type browseState struct {
 
 // tree answers from the manifest cache. It never waits for a snapshot.
 func (s *Server) tree(r *http.Request) (any, error) {
-	params := r.URL.Query()
-	if params.Get("dataset") == "" && params.Get("prefix") == "" && len(s.mounts) > 1 {
+	values := r.URL.Query()
+	if values.Get("dataset") == "" && values.Get("prefix") == "" && len(s.mounts) > 1 {
 		return s.treeOfMounts(), nil
 	}
-	m, err := s.mount(params.Get("dataset"))
+	m, err := s.mount(values.Get("dataset"))
 	if err != nil {
 		return nil, err
 	}
-	prefix, err := location.CleanPrefix(params.Get("prefix"))
+	prefix, err := location.CleanPrefix(values.Get("prefix"))
 	if err != nil {
 		return nil, err
 	}
-	limit, err := intParam(r, "limit", defaultPage, 1, maxPage)
-	if err != nil {
-		return nil, err
+	p := params{Values: values}
+	page := catalog.Page{Cursor: p.Get("cursor"), Limit: p.int("limit", defaultPage, 1, maxPage), Refresh: p.bool("refresh", false)}
+	if p.err != nil {
+		return nil, p.err
 	}
-	refresh, err := strconv.ParseBool(cmp.Or(params.Get("refresh"), "false"))
-	if err != nil {
-		return nil, fault.Invalid.Errorf("refresh must be true or false, not %q", params.Get("refresh"))
-	}
-	view, err := s.browser.View(r.Context(), m, prefix, catalog.Page{Cursor: params.Get("cursor"), Limit: limit, Refresh: refresh})
+	view, err := s.browser.View(r.Context(), m, prefix, page)
 	if err != nil {
 		return nil, err
 	}
