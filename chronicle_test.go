@@ -29,6 +29,39 @@ func TestAnotherModuleCanUseTheLibrary(t *testing.T) {
 	}
 }
 
+func TestScanGivesEachRowItsOwnValues(t *testing.T) {
+	db, err := chronicle.Open(t.Context(), chronicle.Options{NoRowCache: true}, chronicle.Mount{Dataset: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	rows, err := db.Query(t.Context(), `SELECT j::JSON, {'step_count': n}, n, [n, NULL] FROM (VALUES ('{"a":0,"a":1}', 1), ('{"b":2}', 2)) t(j, n)`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer rows.Close()
+	var (
+		members map[string]int
+		run     struct{ StepCount int }
+		n       *int
+		list    []*int
+		kept    []*int
+		got     string
+	)
+	for rows.Next() {
+		if err := rows.Scan(&members, &run, &n, new([]int)); chronicle.KindOf(err) != "invalid" {
+			t.Errorf("NULL into an element of []int gave %v", err)
+		}
+		if err := rows.Scan(&members, &run, &n, &list); err != nil {
+			t.Fatal(err)
+		}
+		got, kept = got+fmt.Sprint(members, run, list[1], "; "), append(kept, n)
+	}
+	if got != "map[a:1] {1} <nil>; map[b:2] {2} <nil>; " || *kept[0] != 1 {
+		t.Errorf("got %s and %d", got, *kept[0])
+	}
+}
+
 func TestNullIsNotZeroAndAClosedDBRefuses(t *testing.T) {
 	db, err := chronicle.Open(t.Context(), chronicle.Options{NoRowCache: true}, chronicle.Mount{Dataset: t.TempDir()})
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"chronicle/internal/config"
+	"chronicle/internal/fault"
 	"chronicle/internal/snapshot"
 	"chronicle/internal/store"
 	"chronicle/internal/transfer"
@@ -37,6 +38,9 @@ type Imported struct {
 // Import writes the runs of the Dataset from into the Storyline store to, which
 // Open can then mount.
 func Import(ctx context.Context, from, to string, opts ImportOptions) (Imported, error) {
+	if to == "" { // it would stand for the default pin
+		return Imported{}, fault.Invalid.Errorf("the store to write has no name")
+	}
 	request := transfer.ImportOptions{Format: store.Storyline, SkipFailed: opts.SkipFailed, Reading: snapshot.Options{FollowSymlinks: opts.FollowSymlinks}}
 	if opts.Append {
 		request.Mode = store.Append

@@ -1,9 +1,13 @@
 package chronicle
 
 import (
+	"errors"
+	"fmt"
 	"reflect"
+	"sync"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"chronicle/internal/fault"
 	"chronicle/internal/query"
@@ -28,28 +32,42 @@ func (r *Rows) Next() bool {
 	return more
 }
 
-// Scan decodes the row's values, as JSON, into one pointer a column. An unknown
-// figure is NULL, which must not pass for 0: it needs a pointer to something
-// that can be nil.
+// Scan decodes the row's values, as JSON, into one pointer a column, replacing
+// what those held. A struct's fields match whatever their case and underscores.
+// An unknown figure is NULL, which must not pass for 0: at any depth, it needs
+// something that can be nil.
 func (r *Rows) Scan(dest ...any) error {
 	row := r.result.Row()
 	if len(dest) != len(row) {
 		return fault.Invalid.Errorf("Scan got %d destinations for a row of %d values", len(dest), len(row))
 	}
 	for i, value := range row {
-		name := r.result.Columns[i].Name
-		if err := json.Unmarshal(value, dest[i]); err != nil {
-			return fault.Invalid.Errorf("column %s: %w", name, err)
+		// Decoding would merge this row into a map or struct of the last.
+		if to := reflect.ValueOf(dest[i]); to.Kind() == reflect.Pointer && !to.IsNil() {
+			to.Elem().SetZero()
 		}
-		if value.Kind() == 'n' {
-			switch target := reflect.TypeOf(dest[i]).Elem(); target.Kind() {
-			case reflect.Pointer, reflect.Interface, reflect.Slice, reflect.Map:
-			default:
-				return fault.Invalid.Errorf("column %s is NULL, which a %s cannot hold; scan into a *%[2]s", name, target)
-			}
+		if err := json.Unmarshal(value, dest[i], scanOptions()); err != nil {
+			return fault.Invalid.Errorf("column %s: %w", r.result.Columns[i].Name, err)
 		}
 	}
 	return nil
+}
+
+var scanOptions = sync.OnceValue(func() json.Options {
+	return json.JoinOptions(json.MatchCaseInsensitiveNames(true), jsontext.AllowDuplicateNames(true),
+		json.WithUnmarshalers(json.UnmarshalFromFunc(refuseNull)))
+})
+
+// refuseNull leaves every other value to the usual decoding.
+func refuseNull(in *jsontext.Decoder, to any) error {
+	if in.PeekKind() == 'n' {
+		switch target := reflect.TypeOf(to).Elem(); target.Kind() {
+		case reflect.Pointer, reflect.Interface, reflect.Slice, reflect.Map:
+		default:
+			return fmt.Errorf("NULL needs a *%s", target)
+		}
+	}
+	return errors.ErrUnsupported
 }
 
 // Err returns what ended the rows early, or nil.
