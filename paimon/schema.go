@@ -25,9 +25,6 @@ const (
 
 const notNull = " NOT NULL"
 
-// NotNull returns t for a column that holds no NULL.
-func (t Type) NotNull() Type { return t.Nullable() + notNull }
-
 // Nullable returns t without " NOT NULL".
 func (t Type) Nullable() Type { return Type(strings.TrimSuffix(string(t), notNull)) }
 

@@ -72,9 +72,9 @@ func (a *app) getCommand() *cobra.Command {
 		Short: "Print whole runs",
 		Long: `Print whole runs: a transcript on a terminal, otherwise one JSON object a run.
 
-An ID is a document_id or an original_id, as scan and find show them. Every run
-that has it is printed. If some ids have no run, the others are printed and the
-exit code is 3.`,
+An ID is a document_id or an original_id, as scan and find show them. An
+original_id can name several runs. If some ids have no run, the others are
+printed and the exit code is 3.`,
 		Example: `  chronicle get @claude 0b6f3c1e-5d0a-4c59-9a52-6f1d2c7e8a41
   chronicle get jobs/ trajectory --source fix-login/agent/trajectory.json
   chronicle get s3://bucket/archive -f ids.txt --format atif`,

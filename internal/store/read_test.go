@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"reflect"
@@ -14,6 +15,7 @@ import (
 	"chronicle/internal/predicate"
 	"chronicle/internal/trajectory"
 	"chronicle/location"
+	"chronicle/paimon"
 )
 
 func many(n, steps int) (logs []log) {
@@ -99,6 +101,20 @@ func TestScanSkipsFilesByTheirBounds(t *testing.T) {
 		}, "")
 		if check(t, err); len(files) != c.kept || counts != (Counts{3, int64(3 - c.kept)}) {
 			t.Errorf("%s: kept %d, %+v", c.column, len(files), counts)
+		}
+	}
+}
+
+func TestAScanCallsALostOrCutFileDamage(t *testing.T) {
+	loc := folder(t)
+	add(t, loc, a)
+	s := open(t, loc)
+	files, _, err := s.Scan(t.Context(), "runs", nil, nil, "")
+	check(t, err)
+	for _, harm := range []func(string) error{func(name string) error { return os.Truncate(name, 10) }, os.Remove} {
+		check(t, harm(files[0]))
+		if _, _, err := s.Scan(t.Context(), "runs", nil, nil, ""); !errors.Is(err, paimon.ErrCorrupt) {
+			t.Errorf("got %v", err)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"chronicle/internal/predicate"
 	"chronicle/internal/trajectory"
+	"chronicle/location"
 	"chronicle/paimon"
 )
 
@@ -55,6 +56,7 @@ func (s *Store) Scan(ctx context.Context, table string, columns []string, keep K
 		at := s.table(table).DataLocation(f)
 		if path, ok := at.LocalPath(at.Key); ok {
 			paths[i] = path
+			g.Go(func() error { return present(ctx, at, f) })
 			continue
 		}
 		g.Go(func() error {
@@ -64,6 +66,15 @@ func (s *Store) Scan(ctx context.Context, table string, columns []string, keep K
 		})
 	}
 	return paths, counts, g.Wait()
+}
+
+// present tells of a lost or cut file, which the SQL engine would blame on itself.
+func present(ctx context.Context, at *location.Location, f paimon.DataFile) error {
+	file, err := at.Root(ctx)
+	if err == nil && file.Size != f.Size {
+		return damaged("%s has %d bytes and not %d", at, file.Size, f.Size)
+	}
+	return classify(err)
 }
 
 // indexedFiles returns what the indexes say of each data file. An index that

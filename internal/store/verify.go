@@ -77,8 +77,11 @@ func (s *Store) Verify(ctx context.Context) (Verification, error) {
 }
 
 func (v *verifier) problem(format string, args ...any) {
-	if len(v.Problems) < maxProblems {
-		v.Problems = append(v.Problems, fmt.Sprintf(format, args...))
+	if len(v.Problems) == maxProblems {
+		return
+	}
+	if text := fmt.Sprintf(format, args...); !slices.Contains(v.Problems, text) {
+		v.Problems = append(v.Problems, text)
 	}
 }
 

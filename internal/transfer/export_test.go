@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -112,6 +113,10 @@ func TestAnExportAppearsWholeAndOverwritesNothing(t *testing.T) {
 			wantRows(t, to, "SELECT original_id FROM runs", "a", "b")
 			check(t, export(from, "step_count = 1", true))
 			wantRows(t, to, "SELECT original_id FROM runs", "a")
+			to = to.At(path.Dir(to.Key))
+			if err := export(from, "", true); fault.KindOf(err) != fault.Invalid {
+				t.Errorf("an export over a folder gave %v", err)
+			}
 		})
 	}
 }

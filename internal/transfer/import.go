@@ -222,7 +222,11 @@ func (im *importer) verdict() error {
 		if more := len(im.changed) - named; more > 0 {
 			list += fmt.Sprintf("\n  and %d more", more)
 		}
-		return fault.Conflict.Errorf("files have changed since they were imported; `chronicle sync --once` takes their later states:%s", list)
+		remedy := "`chronicle sync --once` takes their later states"
+		if im.writer.Format() == store.Records {
+			remedy = "import them into another store, or start this one again with --replace"
+		}
+		return fault.Conflict.Errorf("files have changed since they were imported; %s:%s", remedy, list)
 	case !im.gaveRows.Load() && r.Unchanged == 0 && !im.mayBeEmpty:
 		return fault.Invalid.Errorf("there is nothing to import, so %s was left as it is", im.opts.To)
 	}

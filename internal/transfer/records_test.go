@@ -106,6 +106,15 @@ func TestRecordsThatAreRefused(t *testing.T) {
 	}
 }
 
+func TestChangedRecordsAreNotSentToSync(t *testing.T) {
+	from, to := put(t, newFolder(t), "a.jsonl", "1\n"), newFolder(t)
+	imported(t, ImportOptions{From: from, To: to, Format: store.Records})
+	_, err := tryImport(t, ImportOptions{From: put(t, from, "a.jsonl", "1\n2\n"), To: to, Mode: store.Append})
+	if fault.KindOf(err) != fault.Conflict || strings.Contains(err.Error(), "sync") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestReplaceChangesTheKindOfAStore(t *testing.T) {
 	from, to := put(t, newFolder(t), "a.json", strings.TrimSpace(atif("a", 1)), "b.json", atif("b", 1)), newFolder(t)
 	imported(t, ImportOptions{From: from, To: to})

@@ -55,7 +55,10 @@ func (t Target) write(ctx context.Context, content func(io.Writer) error) error 
 }
 
 func (t Target) upload(ctx context.Context, content func(io.Writer) error) error {
-	if _, err := t.Location.Bucket.Stat(ctx, t.Location.Key); err == nil && !t.Overwrite {
+	// On MinIO, an object with a prefix's name hides all that lies under it.
+	if root, err := t.Location.Root(ctx); err == nil && root.Kind == location.Folder {
+		return fault.Invalid.Errorf("%s is a folder; name a file", t.Location)
+	} else if err == nil && !t.Overwrite {
 		return t.exists()
 	}
 	var scratchDir scratch.Dir
