@@ -1,6 +1,7 @@
 package query
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -44,6 +45,29 @@ func TestATrialHasOneMainRun(t *testing.T) {
 		wantRows(t, sessionOn(t, filepath.Join(dir, file), Options{}), roles, want)
 	}
 	wantRows(t, sessionOn(t, filepath.Join(dir, "result.json"), Options{}), "SELECT step_count, reward FROM runs", "0,1")
+}
+
+func TestANarrowedListingKeepsATrialWhole(t *testing.T) {
+	dir := tree(t, map[string]string{
+		"t/agent/result.json": trialResult("bread", "1"), "t/agent/trajectory.json": atif("t", "oven", 1), "t/agent/sessions/s.jsonl": claudeLine("native", 8),
+		"blob": trialResult("cake", "0.5"), "linked/agent/trajectory.json": atif("linked", "oven", 2),
+	})
+	check(t, os.Symlink(filepath.Join(dir, "blob"), filepath.Join(dir, "linked", "result.json")))
+	opts := Options{Narrow: true}
+	opts.Snapshot.FollowSymlinks = true
+	for _, c := range []struct{ mount, files, want string }{
+		{"t/agent", "trajectory.json", "1,1"},
+		{"t/agent", "sessions/%", "0,null"},
+		{"", "linked/agent/%", "1,0.5"},
+		{"linked/agent", "%", "1,0.5"},
+		{"linked/agent/trajectory.json", ".", "1,0.5"},
+	} {
+		wantRows(t, sessionOn(t, filepath.Join(dir, c.mount), opts), "SELECT count(*), sum(reward) FROM runs WHERE _file_ LIKE "+Quote(c.files), c.want)
+	}
+	_, notes, err := Collect[struct{}](t.Context(), sessionOn(t, filepath.Join(dir, "linked/agent"), Options{}), Request{SQL: "FROM runs"})
+	if lines := strings.Join(notes.Lines(), ""); err != nil || !strings.Contains(lines, "--follow-symlinks") {
+		t.Errorf("a result that is a link gives %q, %v", lines, err)
+	}
 }
 
 func TestABrokenResultIsNotAnUnscoredTrial(t *testing.T) {

@@ -38,11 +38,7 @@ func (m *Mount) Discover(ctx context.Context, prefixes []string) error {
 	}
 	ctx = m.snapshot.Counted(ctx)
 	d := &discovery{Mount: m, fresh: m.snapshot.opts.Fresh}
-	err := d.list(ctx, prefixes)
-	if err == nil {
-		err = d.lookAbove(ctx)
-	}
-	if err != nil {
+	if err := d.list(ctx, prefixes); err != nil {
 		m.snapshot.files.Add(-int64(len(d.found)))
 		return err
 	}
@@ -80,11 +76,15 @@ func (d *discovery) list(ctx context.Context, prefixes []string) error {
 	if err != nil {
 		return err
 	}
+	inGroup, err := d.lookAbove(ctx, root)
+	if err != nil {
+		return err
+	}
 	if root.Kind == location.File {
 		return d.add(&Source{File: ".", pin: root})
 	}
 	d.scopes = []scope{{}}
-	if prefixes != nil {
+	if prefixes != nil && !inGroup { // a group is never listed in part
 		if d.scopes, err = d.narrow(ctx, prefixes); err != nil {
 			return err
 		}

@@ -85,7 +85,8 @@ func formGroups(sources []*Source) {
 	}
 }
 
-// files lists the files of a folder that may not exist.
+// files lists the files of a folder that may not exist. A link that a walk
+// would skip comes as it is.
 func (d *discovery) files(ctx context.Context, dir, namePrefix string) (files []location.Object, err error) {
 	for child, err := range d.fresh.List(ctx, d.Mount.Mount, dir, namePrefix) {
 		if errors.Is(err, location.ErrNotFound) {
@@ -94,7 +95,13 @@ func (d *discovery) files(ctx context.Context, dir, namePrefix string) (files []
 		if err != nil {
 			return nil, err
 		}
-		if child.Kind == location.File {
+		var skipped *State
+		if child.Kind == location.Link {
+			if child, skipped, err = d.follow(ctx, child); err != nil {
+				return nil, err
+			}
+		}
+		if child.Kind == location.File || skipped != nil {
 			files = append(files, child)
 		}
 	}
@@ -117,13 +124,12 @@ func (d *discovery) isGroupRoot(ctx context.Context, key string) (bool, error) {
 }
 
 // lookAbove pins the rest of the group that the mount itself lies in, such as
-// the result of a trial whose trajectory was named directly.
-func (d *discovery) lookAbove(ctx context.Context) error {
+// the result of a trial whose trajectory was named directly. It reports whether
+// there may be such a group.
+func (d *discovery) lookAbove(ctx context.Context, mount location.Object) (bool, error) {
 	key := d.Location.Key
-	if len(d.found) != 1 || d.found[0].File != "." {
+	if mount.Kind != location.File {
 		key += "/" // stands for any file in the folder
-	} else if d.found[0].IsStore {
-		return nil
 	}
 	for root := range possibleRoots(key) {
 		grouped, err := d.isGroupRoot(ctx, root)
@@ -133,13 +139,13 @@ func (d *discovery) lookAbove(ctx context.Context) error {
 		if errors.Is(err, location.ErrDenied) {
 			// Access may well end at the mount, in a folder that only happens to be named "agent".
 			d.unseenAbove = err
-			return nil
+			return true, nil
 		}
 		if grouped || err != nil {
-			return err
+			return grouped, err
 		}
 	}
-	return nil
+	return false, nil
 }
 
 func (d *discovery) addInformants(ctx context.Context, root string) error {
@@ -152,7 +158,11 @@ func (d *discovery) addInformants(ctx context.Context, root string) error {
 		for _, file := range files {
 			inside := file.Key == d.Location.Key || strings.HasPrefix(file.Key, d.Location.Key+"/")
 			twin := format.TrimCompression(file.Key) == format.TrimCompression(d.Location.Key)
-			if !inside && !twin && (format.IsCandidate(file.Name()) || isReward(file.Key)) {
+			switch _, isResult := resultRoot(file.Key); {
+			case inside || twin:
+			case file.Kind == location.Link && isResult:
+				d.unseenAbove = errors.New("it is a symbolic link; --follow-symlinks reads it")
+			case file.Kind == location.File && (format.IsCandidate(file.Name()) || isReward(file.Key)):
 				informants = append(informants, &Source{pin: file})
 			}
 		}

@@ -56,8 +56,8 @@ func build(t *testing.T, dir string, cache *rowcache.Cache, before func(context.
 	if before != nil {
 		loc.Bucket = hooked{loc.Bucket, before}
 	}
-	s, err := Build(t.Context(), []catalog.Mount{{Name: "m", Location: loc}}, Options{RowCache: cache})
-	if err != nil {
+	s := New([]catalog.Mount{{Name: "m", Location: loc}}, Options{RowCache: cache})
+	if err := s.Discover(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	return s, s.Mounts[0]

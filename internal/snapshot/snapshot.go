@@ -92,16 +92,6 @@ func New(mounts []catalog.Mount, opts Options) *Snapshot {
 	return s
 }
 
-// Build returns a snapshot of all that mounts hold.
-func Build(ctx context.Context, mounts []catalog.Mount, opts Options) (*Snapshot, error) {
-	s := New(mounts, opts)
-	if err := s.Discover(ctx); err != nil {
-		s.Close()
-		return nil, err
-	}
-	return s, nil
-}
-
 // Discover lists, whole, each mount that has not been listed yet.
 func (s *Snapshot) Discover(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
