@@ -95,12 +95,15 @@ func (s *Session) bind(ctx context.Context, snap *snapshot.Snapshot, req Request
 }
 
 func (s *Session) checkEarly(ctx context.Context, e *engine, sql string, plan *statement.Plan) error {
+	if plan.ListsTables {
+		return nil // it needs every table
+	}
 	var views []view
 	for _, scan := range plan.Scans {
-		if scan.Table == recordsTable || plan.ListsTables {
+		if scan.Table == recordsTable {
 			return nil // its columns are not known yet
 		}
-		views = append(views, view{scan.Mount, scan.Table, emptySQL(Columns(scan.Table))})
+		views = append(views, view{mount: scan.Mount, table: scan.Table, sql: emptySQL(Columns(scan.Table))})
 	}
 	conn, err := e.bind(ctx, views, s.catalog().Default)
 	if err != nil {
@@ -141,11 +144,11 @@ func (s *Session) bindMount(ctx context.Context, b *binding, m *snapshot.Mount, 
 		b.needsAll = b.needsAll || slices.ContainsFunc(opening, func(scan *statement.Scan) bool { return scan.Table != sourcesTable })
 	}
 	for _, table := range Tables() {
-		v := view{mount: m.Name, table: table.Name}
+		v := view{mount: m.Name, table: table.Name, listed: plan.ListsTables}
 		read := slices.ContainsFunc(scans, func(scan *statement.Scan) bool { return scan.Table == table.Name })
 		switch used := usesTable(plan, m.Name, table.Name); {
 		case table.Name == sourcesTable && len(listing) > 0:
-			listed := &builder{sel: newSelection(m, m.Pins(m.Select(fileCond(listing))), b.dir), scans: listing}
+			listed := &builder{sel: newSelection(m, m.Pins(m.Select(fileCond(listing))), b.dir)}
 			b.temporary = append(b.temporary, listed.sel)
 			if v.sql = listed.sources(); listed.err != nil {
 				return listed.err

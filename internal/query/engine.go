@@ -114,7 +114,12 @@ func (e *engine) confine(ctx context.Context, dirs []string, zone string) (bool,
 }
 
 // view is a table of a mount, as one statement sees it.
-type view struct{ mount, table, sql string }
+type view struct {
+	mount, table, sql string
+	// listed says that the statement reads its columns from the catalog, which
+	// holds those that a view had when it was created.
+	listed bool
+}
 
 // bind returns a connection on which views are defined.
 func (e *engine) bind(ctx context.Context, views []view, defaultMount string) (*duck.Conn, error) {
@@ -136,10 +141,13 @@ func (e *engine) define(ctx context.Context, conn *duck.Conn, views []view, defa
 	var created []string
 	for _, v := range views {
 		name, variable := QuoteIdent(v.mount)+"."+QuoteIdent(v.table), v.mount+"."+v.table
-		if !e.views[variable] {
-			// Creating a view binds it, which is quickest while it is empty.
-			fmt.Fprintf(&create, "CREATE SCHEMA IF NOT EXISTS %s; SET VARIABLE %s = 'SELECT 1'; CREATE OR REPLACE VIEW %s AS FROM query(getvariable(%s));",
-				QuoteIdent(v.mount), QuoteIdent(variable), name, Quote(variable))
+		if !e.views[variable] || v.listed {
+			shape := "SELECT 1" // creating a view binds it, which is quickest while it is empty
+			if v.listed {
+				shape = v.sql
+			}
+			fmt.Fprintf(&create, "CREATE SCHEMA IF NOT EXISTS %s; SET VARIABLE %s = %s; CREATE OR REPLACE VIEW %s AS FROM query(getvariable(%s));",
+				QuoteIdent(v.mount), QuoteIdent(variable), Quote(shape), name, Quote(variable))
 			created = append(created, variable)
 		}
 		fmt.Fprintf(&set, "SET VARIABLE %s = %s;", QuoteIdent(variable), Quote(v.sql))

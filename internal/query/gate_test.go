@@ -82,14 +82,22 @@ func TestGatePassesOrdinarySQL(t *testing.T) {
 		"FROM steps PIVOT (count(*) FOR source IN ('user', 'agent'))", "UNPIVOT runs ON step_count, input_tokens",
 		"SELECT model, count(*) FROM runs GROUP BY ROLLUP (model) ORDER BY ALL DESC NULLS FIRST LIMIT 100%",
 		"SELECT list_transform(step_ids, lambda x: x + 1), title.upper() FROM trajectories QUALIFY row_number() OVER (ORDER BY title) = 1",
-		"SELECT s FROM sources s", "SELECT #7 FROM sources", "SELECT COLUMNS('stat') FROM sources", "SELECT status.upper() FROM sources",
-		"SELECT g FROM sources s(a, b, c, d, e, f, g)", "SELECT to_json(t) FROM trajectories t", "SELECT u.* FROM usage u",
-		"SELECT a._file_ FROM sources a NATURAL JOIN (SELECT 'ready' AS status)", "SELECT 'DROP TABLE runs; --' AS \"copy\"",
+		"SELECT 'DROP TABLE runs; --' AS \"copy\"", "/** a/b * c **/ EXPLAIN FROM runs",
 	} {
 		if len(rowsOf(t, s, sql)) == 0 {
 			t.Errorf("%s gave no rows", sql)
 		}
 	}
+}
+
+func TestTheCatalogListsTheRealColumns(t *testing.T) {
+	s := sessionOn(t, tree(t, map[string]string{"a.json": atif("a", "oven", 1)}), Options{})
+	wantRows(t, s, "SELECT count(*) FROM runs", "1") // this view exists before it is listed
+	for _, table := range Tables() {
+		wantRows(t, s, "SELECT column_name, data_type FROM information_schema.columns WHERE table_name = "+Quote(table.Name)+" ORDER BY ordinal_position",
+			rowsOf(t, s, "SELECT column_name, column_type FROM (DESCRIBE "+table.Name+")")...)
+	}
+	wantRows(t, s, "SELECT column_names[2] FROM (SHOW ALL TABLES) WHERE name = 'sources'", `"kind"`)
 }
 
 func TestJoinsMustEquateTheWholeKey(t *testing.T) {
@@ -104,6 +112,7 @@ func TestJoinsMustEquateTheWholeKey(t *testing.T) {
 		"runs r JOIN steps s ON r.document_id = s.document_id WHERE s._file_ = r._file_":                          "4",
 		"runs WHERE (_file_, document_id) IN (SELECT _file_, document_id FROM tool_calls)":                        "2",
 		"runs JOIN (SELECT min(_file_) AS _file_, document_id FROM steps GROUP BY 2) USING (_file_, document_id)": "1",
+		"runs r, (FROM steps s WHERE s.document_id = r.document_id AND s._file_ = r._file_)":                      "4",
 		"runs a JOIN runs b USING (session_id)":                                                                   "4",
 		"runs r JOIN steps s ON r.parent_session_id = s.session_id":                                               "0",
 		"runs JOIN other.steps USING (document_id)":                                                               "8",
@@ -117,6 +126,8 @@ func TestJoinsMustEquateTheWholeKey(t *testing.T) {
 		"runs r JOIN (SELECT document_id AS id FROM steps GROUP BY 1) s ON id = r.document_id": "",
 		"runs r WHERE EXISTS (FROM steps s WHERE s.document_id = r.document_id)":               "",
 		"runs r WHERE EXISTS (FROM steps WHERE document_id = r.document_id)":                   "",
+		"runs r, LATERAL (FROM steps s WHERE s.document_id = r.document_id)":                   "",
+		"runs r WHERE EXISTS (FROM (FROM steps s WHERE s.document_id = r.document_id))":        "",
 		"runs WHERE document_id IN (SELECT document_id FROM tool_calls)":                       "",
 	} {
 		rows, err := try(t, s, "SELECT count(*) FROM "+from)

@@ -13,7 +13,6 @@ import (
 
 	"chronicle/internal/catalog"
 	"chronicle/internal/duck"
-	"chronicle/internal/fault"
 	"chronicle/internal/prices"
 	"chronicle/internal/snapshot"
 )
@@ -33,7 +32,7 @@ type Options struct {
 	// Timeout bounds a statement's running time, not counting reading sources
 	// or waiting for whoever takes its rows.
 	Timeout time.Duration
-	// TimeZone is an IANA name. The default is the machine's.
+	// TimeZone is an IANA name. The default is TZ, or the machine's.
 	TimeZone string
 	Prices   *prices.Table
 	// Narrow lets a literal prefix of _file_ narrow the listing. The snapshot
@@ -63,15 +62,15 @@ type Session struct {
 // NewSession returns a session over mounts. It reads nothing and starts nothing.
 func NewSession(mounts []catalog.Mount, opts Options) *Session {
 	opts.Timeout = cmp.Or(opts.Timeout, DefaultTimeout)
+	if opts.TimeZone == "" {
+		opts.TimeZone, _ = LocalZone()
+	}
 	s := &Session{
 		mounts: mounts, opts: opts, zone: time.Local, err: snapshot.CheckNames(mounts),
 		snapshot: snapshot.New(mounts, opts.Snapshot), whole: map[*snapshot.Mount]*selection{},
 	}
 	if opts.TimeZone != "" && s.err == nil {
-		var err error
-		if s.zone, err = time.LoadLocation(opts.TimeZone); err != nil {
-			s.err = fault.Invalid.Errorf("%q is no time zone; give a name such as Europe/Paris or UTC", opts.TimeZone)
-		}
+		s.zone, s.err = loadZone(opts.TimeZone)
 	}
 	return s
 }

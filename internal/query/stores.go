@@ -84,13 +84,10 @@ func (b *builder) store(state *snapshot.State, id int, table string, columns []t
 	wanted := []string{}
 	for _, c := range columns {
 		i := slices.IndexFunc(stored, func(own trajectory.Column) bool { return strings.EqualFold(own.Name, c.Name) })
-		switch {
-		case i < 0:
-			expressions[c.Name] = "NULL::" + string(c.Type)
-		case slices.Contains(scan.columns, c.Name):
+		if i >= 0 && slices.Contains(scan.columns, c.Name) {
 			wanted = append(wanted, stored[i].Name)
-		default: // a remote file is fetched without it
-			expressions[c.Name] = unplanned(c)
+		} else { // a remote file is fetched without it
+			expressions[c.Name] = null(c)
 		}
 	}
 	expressions["source_id"], expressions[statement.FileColumn] = fmt.Sprintf("%d::BIGINT", id), Quote(state.File)

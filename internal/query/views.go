@@ -39,16 +39,14 @@ func selectList(columns []trajectory.Column, prefix string, expressions map[stri
 func emptySQL(columns []trajectory.Column) string {
 	nulls := map[string]string{}
 	for _, c := range columns {
-		nulls[c.Name] = "NULL::" + string(c.Type)
+		nulls[c.Name] = null(c)
 	}
 	return "SELECT " + selectList(columns, "", nulls) + " WHERE false"
 }
 
-// unplanned stands for a column that the plan says is not read. If the plan
-// were wrong, the statement would fail and not answer wrongly.
-func unplanned(c trajectory.Column) string {
-	return fmt.Sprintf("error('internal error: the plan left out %s')::%s", c.Name, c.Type)
-}
+// null stands for a column that has no values, or that the statement does not
+// read. It cannot be one that fails, since DuckDB may compute it all the same.
+func null(c trajectory.Column) string { return "NULL::" + string(c.Type) }
 
 // reads reports whether the statement may read a column of a table.
 func (b *builder) reads(table, column string) bool {
@@ -73,13 +71,7 @@ func (b *builder) view(table string) string {
 func (b *builder) sources() string {
 	path, err := fileOf(b.sel, &sourceRows, sourceRowOf)
 	b.err = cmp.Or(b.err, err)
-	expressions := map[string]string{}
-	for _, c := range sourceRows.Columns[pinColumns:] {
-		if !b.reads(sourcesTable, c.Name) {
-			expressions[c.Name] = unplanned(c)
-		}
-	}
-	return "SELECT " + selectList(sourceRows.Columns, "", expressions) + " FROM " + readParquet(path)
+	return "SELECT " + selectList(sourceRows.Columns, "", nil) + " FROM " + readParquet(path)
 }
 
 var storedColumns = map[string][]trajectory.Column{
@@ -153,7 +145,7 @@ func (b *builder) trajectories() string {
 	} {
 		columns := Columns(trajectoriesTable)
 		c := columns[slices.IndexFunc(columns, func(c trajectory.Column) bool { return c.Name == list.name })]
-		if expressions[c.Name] = unplanned(c); !b.reads(trajectoriesTable, c.Name) {
+		if expressions[c.Name] = null(c); !b.reads(trajectoriesTable, c.Name) {
 			continue
 		}
 		rows := b.stored(list.table, runs.keysOnly().with("document_id", list.column).with(strings.Split(list.order, ", ")...))
@@ -197,7 +189,7 @@ func (b *builder) usage() string {
 	steps := storeScan{}.with(both...).with("step_id", "response_id", "timestamp", "long_cache_write_tokens")
 	columns := Columns(usageTable)
 	estimate := columns[len(columns)-1]
-	join, cost := "", unplanned(estimate)
+	join, cost := "", null(estimate)
 	if b.reads(usageTable, estimate.Name) {
 		join, cost = b.prices().SQL()
 	}

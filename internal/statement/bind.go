@@ -143,15 +143,26 @@ func (b *binder) expressions(n node, ctes *cte, s *scope, except ...string) {
 			rest[key] = value
 		}
 	}
+	rest["modifiers"] = slices.DeleteFunc(slices.Clone(rest.list("modifiers")), isOrderByAll)
 	b.expression(rest, ctes, s)
+}
+
+// isOrderByAll tells the one star that means only what is selected.
+func isOrderByAll(modifier any) bool {
+	n, _ := modifier.(map[string]any)
+	orders := node(n).children("orders")
+	if len(orders) != 1 {
+		return false
+	}
+	star := orders[0].child("expression")
+	return star["columns"] == true && !slices.ContainsFunc([]string{"expr", "exclude_list", "qualified_exclude_list", "replace_list"}, star.has)
 }
 
 func (b *binder) expression(expr node, ctes *cte, s *scope) {
 	walk(expr, func(n node) bool {
 		switch n.text("class") {
 		case "STAR":
-			// ORDER BY ALL is a star too, but means only what is selected.
-			b.allColumns = b.allColumns || n.has("expr") || n["columns"] != true
+			b.allColumns = true
 		case "SUBQUERY":
 			out := b.query(n.child("subquery").child("node"), ctes, s)
 			b.expression(n.child("child"), ctes, s)

@@ -10,8 +10,9 @@ import (
 // catalogViews are the parts of information_schema that a statement may read.
 var catalogViews = []string{"tables", "columns", "schemata"}
 
-// from binds a FROM clause, or one side of a join.
-func (b *binder) from(n node, ctes *cte) relation {
+// from binds a FROM clause, or one side of a join. Its subqueries may name the
+// columns of outer.
+func (b *binder) from(n node, ctes *cte, outer *scope) relation {
 	if b.relations++; b.relations > maxRelations {
 		return b.refuse(n, "the statement uses more than %d tables, counting each use of a CTE", maxRelations)
 	}
@@ -20,9 +21,9 @@ func (b *binder) from(n node, ctes *cte) relation {
 	switch n.text("type") {
 	case "EMPTY":
 	case "JOIN":
-		r = b.join(n, ctes)
+		r = b.join(n, ctes, outer)
 	case "SUBQUERY":
-		r = b.query(n.child("subquery").child("node"), ctes, nil).named(alias, names)
+		r = b.query(n.child("subquery").child("node"), ctes, outer).named(alias, names)
 	case "BASE_TABLE":
 		if alias == "" {
 			alias = n.name("table_name")
@@ -34,7 +35,7 @@ func (b *binder) from(n node, ctes *cte) relation {
 		}
 		r = r.named(alias, names)
 	case "PIVOT":
-		b.from(n.child("source"), ctes).readAll()
+		b.from(n.child("source"), ctes, nil).readAll()
 		b.expressions(n, ctes, nil, "source")
 		r.open = true
 	case "SHOW_REF":

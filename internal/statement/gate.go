@@ -59,7 +59,7 @@ func check(n node) *refusal {
 }
 
 const (
-	gap           = `(?:[ \t\r\n]|--[^\r\n]*[\r\n]|/\*[^*/]*\*/)`
+	gap           = `(?:[ \t\r\n]|--[^\r\n]*[\r\n]|/\*(?:[^*/]|\*+[^*/]|/+[^*/])*\*+/)`
 	explainOption = gap + `*(?:analy[sz]e|format` + gap + `+(?:text|json))` + gap + `*`
 	explainPrefix = `(?i)^` + gap + `*explain\b` + gap + `*(?:analy[sz]e\b|\(` + explainOption + `(?:,` + explainOption + `)*\))?`
 )

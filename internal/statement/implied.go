@@ -140,7 +140,9 @@ func containsEra(date string) bool { return slices.Contains([]byte(date), '(') }
 // match understands LIKE and the functions that are special cases of it.
 func (s subject) match(call node, negated bool) *predicate.Cond {
 	arguments := call.arguments()
-	if s.typ != trajectory.TypeText || call.has("schema") || len(arguments) < 2 ||
+	// Named arguments may come in any order.
+	named := slices.ContainsFunc(call.children("arguments"), func(argument node) bool { return argument.has("name") })
+	if s.typ != trajectory.TypeText || named || call.has("schema") || len(arguments) < 2 ||
 		!s.is(arguments[0]) || !s.literals(arguments[1:]...) {
 		return nil
 	}

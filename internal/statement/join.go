@@ -2,8 +2,9 @@ package statement
 
 import "slices"
 
-func (b *binder) join(n node, ctes *cte) relation {
-	left, right := b.from(n.child("left"), ctes), b.from(n.child("right"), ctes)
+func (b *binder) join(n node, ctes *cte, outer *scope) relation {
+	left := b.from(n.child("left"), ctes, outer)
+	right := b.from(n.child("right"), ctes, &scope{relation: left, outer: outer}) // any subquery may be lateral
 	if !slices.Contains([]string{"REGULAR", "NATURAL", "CROSS"}, n.text("ref_type")) {
 		// ASOF and POSITIONAL joins pair a row according to the other rows.
 		left, right = left.sealed(), right.sealed()
@@ -21,7 +22,7 @@ func (b *binder) join(n node, ctes *cte) relation {
 	case "RIGHT":
 		restricted = left
 	}
-	s := &scope{relation: both}
+	s := &scope{relation: both, outer: outer}
 	b.filter(n.child("condition"), s, restricted)
 	b.expressions(n, ctes, s, "left", "right")
 

@@ -6,7 +6,7 @@ import (
 )
 
 func (b *binder) selectNode(n node, ctes *cte, outer *scope) relation {
-	s := &scope{relation: b.from(n.child("from_table"), ctes), outer: outer}
+	s := &scope{relation: b.from(n.child("from_table"), ctes, outer), outer: outer}
 	if n.has("sample") {
 		s.relation = s.sealed() // the sample is drawn before WHERE
 	}
@@ -93,6 +93,8 @@ func (b *binder) star(item node, ctes *cte, s *scope, out *relation) {
 		}
 		out.fields = append(out.fields, field{name: f.name, column: f.column})
 	}
+	// With no such table here, it may be a row of an outer query.
+	b.allColumns = b.allColumns || !matched && table != ""
 	if s.open || !plain || !matched {
 		out.addUnknown()
 	}

@@ -1,0 +1,41 @@
+package query
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"chronicle/internal/fault"
+)
+
+// LocalZone returns the IANA name of the zone in TZ, if Go and DuckDB would not
+// both find it themselves, or else "". A zone that has no such name gives UTC,
+// and false.
+func LocalZone() (name string, known bool) {
+	tz := strings.TrimPrefix(os.Getenv("TZ"), ":")
+	if filepath.IsAbs(tz) {
+		file, _ := filepath.EvalSymlinks(tz) // a missing file names no zone
+		if _, name, _ = strings.Cut(file, "zoneinfo/"); name == "" && tz == "/etc/localtime" {
+			return "", true
+		}
+	} else if _, err := time.LoadLocation(tz); err == nil {
+		return "", true
+	} else if fixed := regexp.MustCompile(`^[A-Za-z]{3,}(?:\+|(-))?0?(\d+)$`).FindStringSubmatch(tz); fixed != nil {
+		name = "Etc/GMT" + cmp.Or(fixed[1], "+") + fixed[2] // as in JST-9: both count westward
+	}
+	if _, err := loadZone(name); err != nil {
+		return "UTC", false
+	}
+	return name, true
+}
+
+func loadZone(name string) (*time.Location, error) {
+	zone, err := time.LoadLocation(name)
+	if err != nil || name == "" || name == "Local" { // only Go takes these for names
+		return nil, fault.Invalid.Errorf("%q is no time zone; give a name such as Europe/Paris or UTC", name)
+	}
+	return zone, nil
+}
