@@ -110,6 +110,45 @@ func TestDamagedLines(t *testing.T) {
 	}
 }
 
+func TestDamageInChatLogsCostsOnlyItsLine(t *testing.T) {
+	const (
+		user   = `{"role":"user","content":"hi"}`
+		call   = `{"role":"assistant","tool_calls":[{"id":"k","function":{"name":"oven"}}]}`
+		result = `{"role":"tool","tool_call_id":"k","content":"hot"}`
+		list   = "[" + user + "," + call + "," + result + "]\n"
+	)
+	for text, want := range map[string]int64{
+		list[:20] + "\n" + list + list:                       2,
+		list[:20] + list + list:                              2,
+		list + list[:20] + list:                              2,
+		list + list[:20] + "\x00\x00" + list:                 2,
+		list + "x" + strings.Repeat("[", 2000) + "\n" + list: 2,
+		list + `{"note":1}` + "\n" + list:                    2,
+		user[:20] + call + "\n" + result + "\n":              1,
+		call + "\n" + user[:20] + result + "\n":              1,
+	} {
+		d := decode(t, "chat.jsonl", text)
+		if d.Runs != want || d.DamagedLines != 1 {
+			t.Errorf("%q gives %d runs and %d damaged lines", text, d.Runs, d.DamagedLines)
+		}
+		for _, doc := range d.docs {
+			equal(t, doc.Calls[0].Result.V, "hot")
+		}
+	}
+	equal(t, decode(t, "chat.json", "["+list[:len(list)-1]+",\n"+list+"]").Runs, 2)
+}
+
+func TestAHarnessPromptIsNoTitle(t *testing.T) {
+	d := decode(t, "a.json", atifSteps(`{"source":"user","message":"You are OpenHands agent, a helpful AI assistant."},{"source":"user","message":"Bake"}`))
+	equal(t, d.docs[0].Run.Title, "Bake")
+	equal(t, d.docs[0].Steps[0].IsInjected, true)
+}
+
+func TestATitleHasNoColourCodes(t *testing.T) {
+	d := decode(t, "chat.jsonl", `{"role":"user","content":"\u001b[1;32mFix\u001b[0m [1m] \u001b["}`)
+	equal(t, d.docs[0].Run.Title, "Fix [1m] [")
+}
+
 func TestLogNamedAsADocument(t *testing.T) {
 	for _, first := range []string{`{"type":"us`, `{"type":`, `{"type":"user"`, "started"} {
 		d := decode(t, "s.json", first+"\n"+claudeLog)

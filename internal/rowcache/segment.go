@@ -13,9 +13,7 @@ import (
 	"chronicle/location"
 )
 
-// SourceColumn is the column of every segment file that holds Entry.Source.
-const SourceColumn = "source_id"
-
+// In every file of a segment, the column source_id holds Entry.Source.
 type (
 	runRow struct {
 		SourceID int64 `col:"source_id"`

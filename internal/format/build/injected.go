@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// Claude Code and Codex put text in the user's mouth, and converters carry it
-// into other formats. It is an element with one of these tags, or it begins
-// with one of these phrases.
+// Claude Code, Codex, OpenHands and Terminus put text in the user's mouth, and
+// converters carry it into other formats. It is an element with one of these
+// tags, or it begins with one of these phrases.
 var (
 	harnessTags = [...]string{
 		"system-reminder", "command-name", "command-message", "command-args", "command-contents",
@@ -20,6 +20,8 @@ var (
 	harnessPhrases = [...]string{
 		"Caveat: The messages below were generated", "This session is being continued from a previous conversation",
 		"# AGENTS.md instructions",
+		"You are OpenHands agent, a helpful AI assistant", "Please continue working on the task on whatever approach you think is suitable",
+		"Here are the answers the other agent provided.",
 	}
 )
 

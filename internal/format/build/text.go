@@ -89,10 +89,19 @@ func Arguments(v scan.Value) trajectory.JSON {
 
 const titleRunes = 100
 
-// headline returns the start of text, on one line.
+// headline returns the start of text, on one line and without colour codes.
 func headline(text string) string {
 	var title []rune
-	for _, r := range text {
+	codeEnd := 0
+	for i, r := range text {
+		if r == '\x1b' && strings.HasPrefix(text[i+1:], "[") {
+			if rest, ok := strings.CutPrefix(strings.TrimLeft(text[i+2:], "0123456789;"), "m"); ok {
+				codeEnd = len(text) - len(rest)
+			}
+		}
+		if i < codeEnd {
+			continue
+		}
 		if unicode.IsSpace(r) || unicode.IsControl(r) {
 			if len(title) == 0 || title[len(title)-1] == ' ' {
 				continue

@@ -126,7 +126,11 @@ func (l *log) item(v scan.Value) {
 
 func (l *log) message(v scan.Value) {
 	content := v.Get("content")
-	switch source, _ := build.Source(v.Get("role").Peek()); source {
+	source, known := build.Source(v.Get("role").Peek())
+	if !known {
+		l.fields.Odd("role", v.Get("role"))
+	}
+	switch source {
 	case build.Agent:
 		s := l.itemStep(false)
 		if !l.itemText {

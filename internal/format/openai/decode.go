@@ -16,8 +16,9 @@ const Name = "openai-messages"
 // MatchMessage reports whether v can begin a file of bare messages. Other data
 // has roles too, so this one must be a chat's.
 func MatchMessage(v scan.Value) bool {
-	_, known := build.Source(v.Get("role").Peek())
-	return known && (v.Has("content") || v.Has("tool_calls") || v.Has("function_call"))
+	role := v.Get("role").Peek()
+	_, known := build.Source(role)
+	return known && (v.Has("content") || v.Has("tool_calls") || v.Has("function_call")) || role == "tool" && v.Has("tool_call_id")
 }
 
 // MatchConversation reports whether v is a list of messages, or holds one.
@@ -49,11 +50,14 @@ func DecodeConversations(s *scan.Stream, out *build.Output) error {
 	return build.EachDocument(s, out, MatchConversation, func(v scan.Value) { conversation(v, out) })
 }
 
-// DecodeMessages reads records that are the messages of one run. A list that
-// follows them is a conversation of its own.
+// DecodeMessages reads records that are the messages of one run. What follows
+// their array, and any list that follows them, is a conversation of its own.
 func DecodeMessages(s *scan.Stream, out *build.Output) error {
-	for s.Next() {
-		if v := s.Record(); v.Kind() != scan.Array && !hasRole(v) {
+	s.Accept = func(v scan.Value) bool { return MatchMessage(v) || MatchConversation(v) }
+	listed := s.InArray()
+	ended := func() bool { return s.Record().Kind() == scan.Array || listed && !s.InArray() }
+	for s.Next() && !ended() {
+		if !hasRole(s.Record()) {
 			out.Summary.Format = ""
 			return build.Skip("no trajectory: only some of its records are chat messages")
 		}
@@ -64,7 +68,7 @@ func DecodeMessages(s *scan.Stream, out *build.Output) error {
 	s.Own()
 	c := chat{Run: out.Begin()}
 	for s.Next() {
-		if s.Record().Kind() == scan.Array {
+		if ended() {
 			s.Unread()
 			break
 		}

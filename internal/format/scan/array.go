@@ -3,6 +3,7 @@ package scan
 import "bytes"
 
 // enterArray steps into the array of records that the file begins with, if any.
+// It reports whether that has decided the layout.
 func (s *Stream) enterArray() bool {
 	rest, ok := s.rest(), true
 	take := func(token string) {
@@ -22,8 +23,27 @@ func (s *Stream) enterArray() bool {
 	if !ok || s.source.Lines && len(rest) > 0 && rest[0] != '{' && rest[0] != '[' {
 		return false
 	}
+	if !wrapped && s.source.Lines && s.beginsWithBrokenLine() {
+		s.layout = lines
+		return true
+	}
 	s.pos, s.layout, s.wrapped = len(s.buf)-len(rest), elements, wrapped
 	return true
+}
+
+// InArray reports whether the record is an element of the file's array.
+func (s *Stream) InArray() bool { return s.layout == elements }
+
+// beginsWithBrokenLine reports whether the file has an array a line, of which
+// the first is damaged.
+func (s *Stream) beginsWithBrokenLine() bool {
+	rest := s.rest()
+	end := bytes.IndexByte(rest, '\n')
+	if end < 0 || opensIndented(rest) || !bytes.HasPrefix(rest[end+1:], []byte("[{")) {
+		return false
+	}
+	// An array of arrays may have one on each line, too.
+	return rest[1] == '{' && s.parser.parse(rest[:end]) < 0 && s.parser.failure <= syntax
 }
 
 // element reads the next element of the array, or its end.

@@ -30,8 +30,19 @@ func (s *Stream) findRecord(indented bool) (bool, error) {
 	}
 	s.parser.oneLine = true
 	start := s.offset()
+	var previous byte
+	mayBegin := func(c byte) bool {
+		// A list after a colon is a member of the record that was cut.
+		if c == '\n' || c == '{' || c == '[' && previous != ':' {
+			return true
+		}
+		if c != ' ' {
+			previous = c
+		}
+		return false
+	}
 	for s.pos++; ; {
-		if err := s.seek(start, func(c byte) bool { return c == '\n' || c == '{' }); err != nil {
+		if err := s.seek(start, mayBegin); err != nil {
 			return false, err
 		}
 		if rest := s.rest(); len(rest) == 0 || rest[0] == '\n' {
@@ -39,7 +50,8 @@ func (s *Stream) findRecord(indented bool) (bool, error) {
 		}
 		// Each object still open at the break is parsed up to it. The budget
 		// keeps that linear in the input, however deep they nest.
-		if s.wasted > 16*s.offset()+16*int64(len(s.buf)) {
+		spent := s.wasted > 16*s.offset()+16*int64(len(s.buf))
+		if spent || s.rest()[0] == '[' && !bytes.HasPrefix(s.rest(), []byte("[{")) {
 			s.pos++
 			continue
 		}
