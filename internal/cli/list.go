@@ -63,8 +63,8 @@ type sourceSummary struct {
 	Path         string  `json:"source_path"`
 	Format       *string `json:"format"`
 	Status       string  `json:"status"`
-	SizeBytes    int64   `json:"size_bytes"`
-	DamagedLines int64   `json:"damaged_lines"`
+	SizeBytes    *int64  `json:"size_bytes"`
+	DamagedLines *int64  `json:"damaged_lines"`
 	Error        *string `json:"error"`
 }
 
@@ -105,7 +105,13 @@ func (a *app) listSources(ctx context.Context, mounts []catalog.Mount, format st
 	defer a.printNotes(notes)
 	summaries, details := make([]sourceSummary, len(states)), make([]sourceDetail, len(states))
 	for i, s := range states {
-		summaries[i] = sourceSummary{s.File, orNull(s.Format), string(s.Status), s.Pin.Size, s.DamagedLines, orNull(s.Reason)}
+		summaries[i] = sourceSummary{s.File, orNull(s.Format), string(s.Status), nil, nil, orNull(s.Reason)}
+		if size := s.Size(); size.Valid {
+			summaries[i].SizeBytes = &size.V
+		}
+		if s.Status != snapshot.Failed {
+			summaries[i].DamagedLines = &s.DamagedLines
+		}
 		details[i] = sourceDetail{summaries[i], s.Kind(), orNull(s.Pin.Version), orNull(s.Pin.ModTime.UTC()), nil}
 		if s.Store != nil {
 			details[i].RecordCount = new(s.Store.Rows(s.Store.Tables()[0]))

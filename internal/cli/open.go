@@ -79,6 +79,9 @@ func (a *app) snapshotOptions() snapshot.Options {
 // queryOptions returns what the SQL flags say.
 func (a *app) queryOptions() (opts query.Options, err error) {
 	opts = a.sql
+	if _, known := query.LocalZone(); !known && opts.TimeZone == "" {
+		a.notef("TZ is not the name of a time zone, so days are cut in UTC; --timezone takes one such as Europe/Paris")
+	}
 	if opts.Snapshot = a.snapshotOptions(); a.prices != "" {
 		opts.Prices, err = prices.Load(a.prices)
 	}

@@ -61,6 +61,8 @@ func (p *progress) draw(at snapshot.Progress) {
 	if p.bar == nil {
 		p.bar = progressbar.NewOptions64(at.BytesTotal+1, progressbar.OptionSetWriter(p.screen),
 			progressbar.OptionShowBytes(true), progressbar.OptionSetWidth(20))
+		_ = p.bar.Set64(0) // this starts its clock, and a rate needs time to pass
+		return
 	}
 	p.bar.ChangeMax64(at.BytesTotal + 1)
 	p.bar.Describe(fmt.Sprintf("reading %d of %d files", at.SourcesDone+1, at.SourcesTotal))

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -65,6 +66,12 @@ dialect, over stores that the cluster can read.`,
 	q.errors = addErrorsFlag(cmd, query.Strict)
 	a.addSQLFlags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("sql", "file")
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		if strings.Contains(err.Error(), "\n") { // no flag has a line break in its name
+			return errors.New("a statement that begins with a -- comment looks like a flag; give it with --sql or --file")
+		}
+		return err
+	})
 	return cmd
 }
 

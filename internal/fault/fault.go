@@ -52,7 +52,7 @@ func KindOf(err error) Kind {
 		return marked.kind
 	}
 	switch {
-	case errors.Is(err, location.ErrInvalid):
+	case errors.Is(err, location.ErrInvalid), errors.Is(err, syscall.EISDIR):
 		return Invalid
 	case errors.Is(err, location.ErrChanged), errors.Is(err, location.ErrConflict):
 		return Conflict

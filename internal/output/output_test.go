@@ -49,3 +49,14 @@ func TestTablesFitAndKeepNumbersWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestClippedPathsKeepTheirEnds(t *testing.T) {
+	var out strings.Builder
+	folder := `"` + strings.Repeat("folder/", 10)
+	if err := Table(&out, []string{"_file_"}, rowsOf([]string{folder + `a.json"`}, []string{folder + `b.json"`}), 40); err != nil {
+		t.Fatal(err)
+	}
+	if got := out.String(); text.LongestLineLen(got) > 40 || !strings.Contains(got, "/a.json") || !strings.Contains(got, "/b.json") {
+		t.Errorf("got\n%s", got)
+	}
+}

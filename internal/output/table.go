@@ -90,6 +90,14 @@ func (p *page) fit(width int) []int {
 	return wanted
 }
 
+// clipCell keeps the end of a path, since those of one folder all begin alike.
+func clipCell(cell string, width int) string {
+	if strings.Contains(cell, "/") && !strings.ContainsAny(cell, " …") {
+		return clipMiddle(cell, width)
+	}
+	return clip(cell, width)
+}
+
 func clip(cell string, width int) string {
 	if text.StringWidth(cell) <= width {
 		return cell
@@ -113,7 +121,7 @@ func (p *page) render(width int) string {
 	t.Style().Format.Header = text.FormatDefault
 	clipped := func(cells []string) (row table.Row) {
 		for i, cell := range cells {
-			row = append(row, clip(cell, widths[i]))
+			row = append(row, clipCell(cell, widths[i]))
 		}
 		return row
 	}
@@ -151,7 +159,10 @@ func (p *page) renderFields(width int) string {
 				fmt.Fprintf(&out, "%s  %s\n", label, line)
 				cell, label = cell[len(line):], strings.Repeat(" ", labels)
 			}
-			fmt.Fprintf(&out, "%s  %s\n", label, clip(cell, room))
+			if !p.numeric[i] {
+				cell = clipCell(cell, room)
+			}
+			fmt.Fprintf(&out, "%s  %s\n", label, cell)
 		}
 	}
 	return out.String()
