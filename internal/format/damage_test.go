@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -23,6 +24,8 @@ var sampleFiles = map[string]string{
 	"atif.json": plainATIF, "result.json": trialResult, "claude.jsonl": claudeLog, "codex.jsonl": codexLog, "old.jsonl": legacyCodexLog,
 	"chat.json": conversation, "bare.json": "[" + chatMessages + "]", "rows.jsonl": stepRows, "actf.json": actfTask, "story.json": storylineRun,
 }
+
+var memberName = regexp.MustCompile(`[{,]("\w+"):`)
 
 func eachLine(text string, change func(line string) string) (changed string) {
 	for line := range strings.Lines(text) {
@@ -48,15 +51,17 @@ func TestSavedDifferentlyGivesTheSameRows(t *testing.T) {
 	}
 	zstdWriter, _ := zstd.NewWriter(nil)
 	for how, save := range map[string]func(string) string{
-		"BOM":       func(s string) string { return "\uFEFF" + s },
-		"UTF-16LE":  utf16(unicode.LittleEndian),
-		"UTF-16BE":  utf16(unicode.BigEndian),
-		"indented":  indent,
-		"CRLF":      func(s string) string { return strings.ReplaceAll(indent(s), "\n", "\r\n") },
-		"CR":        func(s string) string { return strings.ReplaceAll(s, "\n", "\r") },
-		"joined":    func(s string) string { return strings.ReplaceAll(s, "\n", "") },
-		"zeros":     func(s string) string { return "\n\x00" + strings.ReplaceAll(s, "\n", "\x00\x00\n\n") + "\x00" },
-		"escaped":   strings.NewReplacer("î", `\u00ee`, "°", `\u00B0`, "/", `\/`, `"type"`, `"\u0074ype"`).Replace,
+		"BOM":      func(s string) string { return "\uFEFF" + s },
+		"UTF-16LE": utf16(unicode.LittleEndian),
+		"UTF-16BE": utf16(unicode.BigEndian),
+		"indented": indent,
+		"CRLF":     func(s string) string { return strings.ReplaceAll(indent(s), "\n", "\r\n") },
+		"CR":       func(s string) string { return strings.ReplaceAll(s, "\n", "\r") },
+		"joined":   func(s string) string { return strings.ReplaceAll(s, "\n", "") },
+		"zeros":    func(s string) string { return "\n\x00" + strings.ReplaceAll(s, "\n", "\x00\x00\n\n") + "\x00" },
+		"escaped":  strings.NewReplacer("î", `\u00ee`, "°", `\u00B0`, "/", `\/`, `"type"`, `"\u0074ype"`).Replace,
+		// Of a repeated key, the last counts.
+		"repeats":   func(s string) string { return memberName.ReplaceAllString(s, `$0"earlier",$1:`) },
 		"gzip":      gzipped,
 		"two gzips": func(s string) string { return gzipped(s[:20]) + gzipped(s[20:]) },
 		"zstd":      func(s string) string { return string(zstdWriter.EncodeAll([]byte(s), nil)) },

@@ -70,6 +70,9 @@ func (p *parser) appendJSON(dst []byte, i uint32) []byte {
 // repeatedNames maps each name of an object to its last node, or returns nil
 // if it is quick to see that no name repeats.
 func (p *parser) repeatedNames(object uint32) map[string]uint32 {
+	if p.nodes[object].flags&mayRepeat == 0 {
+		return nil
+	}
 	var names [24]string
 	end, count := p.nodes[object].next, 0
 	i := object + 1

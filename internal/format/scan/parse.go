@@ -17,6 +17,7 @@ const (
 	escaped   = 1 << iota // the string has a backslash
 	respelled             // it has an escape or a control character that we spell otherwise
 	nonASCII              // it may have bytes that are not ASCII
+	mayRepeat             // two names of the object may be the same
 )
 
 // failure is why parsing stopped.
@@ -154,6 +155,7 @@ func (p *parser) members(i, depth int) int {
 	if i = p.space(i); p.at(i) == '}' {
 		return i + 1
 	}
+	object, seen := len(p.nodes)-1, uint64(0)
 	for {
 		if p.at(i) != '"' {
 			return p.fail(i)
@@ -170,6 +172,13 @@ func (p *parser) members(i, depth int) int {
 			p.nodes = p.nodes[:len(p.nodes)-1] // a name without a value
 			return -1
 		}
+		// One bit a name clears most objects of repeats.
+		name := &p.nodes[len(p.nodes)-1]
+		bit := uint64(1) << ((5*(name.end-name.start) + uint32(p.data[name.start]) + 3*uint32(p.data[name.end-1])) % 64)
+		if seen&bit != 0 || name.flags != 0 {
+			p.nodes[object].flags = mayRepeat
+		}
+		seen |= bit
 		if i = p.value(p.space(i+1), depth); i < 0 {
 			return -1
 		}

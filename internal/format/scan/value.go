@@ -115,15 +115,16 @@ func (v Value) Any(names ...string) Value {
 	return Value{}
 }
 
-// Members yields an object's members. The names last only as long as v.
+// Members yields an object's members; of several with one name, the last.
+// The names last only as long as v.
 func (v Value) Members() iter.Seq2[string, Value] {
 	return func(yield func(string, Value) bool) {
 		if v.Kind() != Object {
 			return
 		}
-		nodes := v.p.nodes
+		nodes, last := v.p.nodes, v.p.repeatedNames(v.i)
 		for i, end := v.i+1, nodes[v.i].next; i < end; i = nodes[i+1].next {
-			if !yield(v.p.string(&nodes[i]), Value{v.p, i + 1}) {
+			if name := v.p.string(&nodes[i]); (last == nil || last[name] == i) && !yield(name, Value{v.p, i + 1}) {
 				return
 			}
 		}
