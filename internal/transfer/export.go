@@ -52,6 +52,9 @@ func Export(ctx context.Context, session *query.Session, opts ExportOptions) (do
 			return err
 		}
 		err = cmp.Or(encoder.Close(), buffered.Flush())
+		if picky, ok := encoder.(interface{ RunsLeftOut() int64 }); ok {
+			done.Runs -= picky.RunsLeftOut()
+		}
 		done.Notes.Others = append(done.Notes.Others, encoder.Notes()...)
 		return err
 	})

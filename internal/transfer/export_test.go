@@ -198,3 +198,16 @@ func TestATranscriptIsInert(t *testing.T) {
 		t.Errorf("got\n%s", text)
 	}
 }
+
+func TestAnExportCountsTheRunsThatItWrote(t *testing.T) {
+	from := put(t, newFolder(t), "chats.jsonl", `{"messages":[{"role":"user","content":"Anyone?"}]}
+{"messages":[{"role":"user","content":"Hello"},{"role":"assistant","content":"Hi"}]}
+`)
+	for format, want := range map[string]int64{"openai-messages": 1, "atif": 2} {
+		var out bytes.Buffer
+		done, err := Export(t.Context(), sessionOf(t, from, reading()), ExportOptions{Format: format, To: Target{Stdout: &out}, Reading: reading()})
+		if check(t, err); done.Runs != want || strings.Count(out.String(), "\n") != int(want) {
+			t.Errorf("%s: counted %d runs in\n%s", format, done.Runs, &out)
+		}
+	}
+}

@@ -33,6 +33,9 @@ func NewEncoder(out *build.Records) *Encoder {
 	return &Encoder{out: out, billed: map[uint64]struct{}{}}
 }
 
+// RunsLeftOut counts the runs that gave no conversation.
+func (e *Encoder) RunsLeftOut() int64 { return e.silent }
+
 type turn struct {
 	*trajectory.Step
 	calls []trajectory.ToolCall
