@@ -80,7 +80,8 @@ func Sources(mount, status, text string, page Page) (Report[SourcePage], error) 
 	return fromRow[SourcePage](Scope{Mounts: []string{mount}}.sql(`
 SELECT count(*) FILTER ({test}) AS total, {paging}, `+sourceCounts+` AS counts,
   (SELECT list(source ORDER BY rank, source.file) FROM (
-    SELECT CASE WHEN status = 'error' THEN 0 WHEN damaged_lines > 0 THEN 1 WHEN status = 'skipped' THEN 2 ELSE 3 END AS rank,
+    SELECT CASE WHEN status = 'error' THEN 0 WHEN damaged_lines > 0 THEN 1 WHEN status = 'ready' THEN 4
+        WHEN format IS NOT NULL THEN 2 ELSE 3 END AS rank,
       struct_pack(file := _file_, kind, format, status, error, damaged_lines, size_bytes, last_modified) AS source
     FROM {sources} WHERE {test} ORDER BY rank, _file_ {page})) AS sources
 FROM {sources}`, "{test}", test, "{page}", page.sql(), "{paging}", page.columns()), "sources"), nil
