@@ -27,6 +27,8 @@ type reporter struct {
 	policy  func() query.Policy
 
 	mounted []catalog.Mount
+	// filtered says that a condition may narrow the listing.
+	filtered bool
 	// snapshot and stamp are set once a report has run.
 	snapshot *snapshot.Snapshot
 	stamp    stamp
@@ -71,7 +73,7 @@ func (r *reporter) format() string { return r.chooseFormat(*r.chosen, r.piped) }
 // conditions is --where, and more SQL from other flags.
 func (r *reporter) conditions(more ...string) (filter []report.Condition) {
 	for _, sql := range append(more, r.where...) {
-		filter = append(filter, report.Where(sql))
+		filter, r.filtered = append(filter, report.Where(sql)), true
 	}
 	return filter
 }
@@ -101,7 +103,7 @@ func runReport[T any](ctx context.Context, r *reporter, question report.Report[T
 	if r.showSQL {
 		return r.printSQL(question.SQL)
 	}
-	r.sql.Narrow = true
+	r.sql.Narrow, r.sql.Whole = true, !r.filtered
 	session, err := r.open(r.mounted)
 	if err != nil {
 		return err

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"chronicle/internal/duck"
 	"chronicle/internal/fault"
 	"chronicle/internal/snapshot"
@@ -45,8 +47,13 @@ type Error = statement.Error
 // run binds req and calls start, again if what it read proves damaged or gone.
 // On success the binding is the caller's to close.
 func (s *Session) run(ctx context.Context, req Request, start func(*binding) error) (*binding, error) {
-	plan, err := s.plan(ctx, req.SQL)
-	if err != nil {
+	var plan *statement.Plan
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) { plan, err = s.plan(groupCtx, req.SQL); return err })
+	if s.opts.Whole && s.err == nil {
+		group.Go(func() error { return s.Snapshot().Discover(groupCtx) })
+	}
+	if err := group.Wait(); err != nil {
 		return nil, err
 	}
 	for retries := 0; ; retries++ {

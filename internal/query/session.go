@@ -38,6 +38,9 @@ type Options struct {
 	// Narrow lets a literal prefix of _file_ narrow the listing. The snapshot
 	// then covers only that, so the Session must run a single statement.
 	Narrow bool
+	// Whole says that the statement reads all of every mount, so that they are
+	// listed while DuckDB starts.
+	Whole bool
 }
 
 // Session is one snapshot and the DuckDB that queries it. It is safe for
