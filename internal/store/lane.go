@@ -162,7 +162,7 @@ func (l *Lane) Checkpoint(ctx context.Context) (bool, error) {
 	for _, s := range l.sinks() {
 		bytes += s.size()
 	}
-	const manyFiles = 1 << 17 // each costs memory until its commit
+	const manyFiles = 1 << 15 // each costs memory until its commit
 	if bytes < sizes.checkpoint && len(l.claims) < manyFiles || l.writer.opts.Mode == Replace {
 		return false, nil
 	}
