@@ -70,6 +70,7 @@ func (b *bench) once(c command) (sample, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(b.ctx, c.args[0], c.args[1:]...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = slices.Concat(os.Environ(), offline, c.env), &stdout, &stderr
+	shrink()
 	start := time.Now()
 	if err := cmd.Run(); err != nil {
 		return sample{}, fmt.Errorf("%s: %w\n%s", c.args[0], err, &stderr)

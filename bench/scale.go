@@ -86,6 +86,7 @@ func scaleStoreSuite(b *bench) error {
 		for i, name := range []string{"import", "import --append, with nothing new", "calls per tool, on the store"} {
 			b.figure(fmt.Sprintf("%d files: %s", n, name), "%s", s[i])
 		}
+		b.target(fmt.Sprintf("%d files: import in 512 MB", n), s[0].peakMB <= 512, "%.0f MB", s[0].peakMB)
 	}
 	return os.RemoveAll(to)
 }
