@@ -35,7 +35,7 @@ var expressions = map[string]string{
 var plainTexts = []string{
 	`foo(bar)`, `100%`, `it's`, `'; DROP TABLE runs; --`, `(none)`, `:)`, `f(`, `"open`, `"a": "b"`, `连接超时`, ` padded `,
 	`No such file or directory`, `command not found`, `not found`, `Not Found`, `NOT NULL constraint failed: a.b`, `or`, `this and`,
-	`$HOME`, `$."*"=1`, `$.ajax({})`, `$ ls`, `#include <stdio.h>`, `issue #12 (again)`, `a\b`, `x = $.y`,
+	`$HOME`, `$."*"=1`, `$.ajax({})`, `$ ls`, `#include <stdio.h>`, `step #12 (again)`, `a\b`, `x = $.y`,
 }
 
 func TestExpressions(t *testing.T) {
