@@ -31,14 +31,31 @@ const (
 
 func remoteTrial(i int) string { return fmt.Sprintf("trial-%05d/agent/trajectory.json", i) }
 
-// remoteRig is small trajectories on MinIO, behind a proxy.
+// remoteRig is a folder on MinIO, behind a proxy.
 type remoteRig struct {
 	*testserver.Proxy
 	uri string
-	// calls is callsPerTool's answer from disk.
+	// calls is callsPerTool's answer from disk, for the small trajectories.
 	calls map[string]float64
 }
 
+// withUploaded measures a copy of dir, and then stops its servers.
+func (b *bench) withUploaded(dir string, behavior testserver.Behavior, measure func(remoteRig) error) error {
+	server, err := testserver.Start(testserver.S3)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	data, err := server.Filled(b.ctx, os.DirFS(dir))
+	if err != nil {
+		return err
+	}
+	r := remoteRig{Proxy: server.Proxy(behavior), uri: data.URI()}
+	defer r.Close()
+	return measure(r)
+}
+
+// withRemote measures many small trajectories.
 func (b *bench) withRemote(behavior testserver.Behavior, measure func(remoteRig) error) error {
 	dir, err := b.generated("remote-trials", func(dir string) (err error) {
 		for i := 0; i < remoteTrials && err == nil; i++ {
@@ -49,25 +66,16 @@ func (b *bench) withRemote(behavior testserver.Behavior, measure func(remoteRig)
 	if err != nil {
 		return err
 	}
-	server, err := testserver.Start(testserver.S3)
-	if err != nil {
-		return err
-	}
-	defer server.Close()
-	data, err := server.Filled(b.ctx, os.DirFS(dir))
-	if err != nil {
-		return err
-	}
 	local, err := b.once(b.cold("remote", "query", dir, callsPerTool))
 	if err != nil {
 		return err
 	}
-	r := remoteRig{Proxy: server.Proxy(behavior), uri: data.URI()}
-	defer r.Close()
-	if r.calls, err = sumOf(local.stdout, "function_name", "calls"); err != nil {
-		return err
-	}
-	return measure(r)
+	return b.withUploaded(dir, behavior, func(r remoteRig) (err error) {
+		if r.calls, err = sumOf(local.stdout, "function_name", "calls"); err != nil {
+			return err
+		}
+		return measure(r)
+	})
 }
 
 // reaching sends c's requests through the proxy.

@@ -120,25 +120,19 @@ func remoteStoreSuite(b *bench) error {
 			return err
 		}
 	}
-	server, err := testserver.Start(testserver.S3)
-	if err != nil {
-		return err
-	}
-	defer server.Close()
-	data, err := server.Filled(b.ctx, os.DirFS(local))
-	if err != nil {
-		return err
-	}
 	seen := &manifestReads{reads: map[string]int{}}
-	r := remoteRig{Proxy: server.Proxy(testserver.Behavior{Latency: remoteLatency, Before: seen.see}), uri: data.URI()}
-	defer r.Close()
-	if err := b.remoteGets(r, local, seen); err != nil {
-		return err
-	}
-	if err := b.concurrentMisses(r, seen); err != nil {
-		return err
-	}
+	return b.withUploaded(local, testserver.Behavior{Latency: remoteLatency, Before: seen.see}, func(r remoteRig) error {
+		if err := b.remoteGets(r, local, seen); err != nil {
+			return err
+		}
+		if err := b.concurrentMisses(r, seen); err != nil {
+			return err
+		}
+		return b.remoteQuery(r, local)
+	})
+}
 
+func (b *bench) remoteQuery(r remoteRig, local string) error {
 	s, err := b.compare(b.cli("import", "query", local, callsPerTool), r.reaching(b.cli("import", "query", r.uri, callsPerTool, "--trace")))
 	if err != nil {
 		return err
