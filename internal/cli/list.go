@@ -109,8 +109,8 @@ func (a *app) listSources(ctx context.Context, mounts []catalog.Mount, format st
 		if size := s.Size(); size.Valid {
 			summaries[i].SizeBytes = &size.V
 		}
-		if s.Status != snapshot.Failed {
-			summaries[i].DamagedLines = &s.DamagedLines
+		if damage := s.Damage(); damage.Valid {
+			summaries[i].DamagedLines = &damage.V
 		}
 		details[i] = sourceDetail{summaries[i], s.Kind(), orNull(s.Pin.Version), orNull(s.Pin.ModTime.UTC()), nil}
 		if s.Store != nil {

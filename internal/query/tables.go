@@ -37,14 +37,10 @@ const pinColumns = 5
 var sourceRows = trajectory.NewTable[sourceRow](sourcesTable)
 
 func sourceRowOf(s *snapshot.State) (sourceRow, bool) {
-	row := sourceRow{
+	return sourceRow{
 		File: s.File, Kind: s.Kind(), SnapshotRef: s.Pin.Version, SizeBytes: s.Size(), LastModified: s.Pin.ModTime,
-		Format: s.Format, Status: string(s.Status), Error: s.Reason,
-	}
-	if s.Status != snapshot.Failed {
-		row.DamagedLines = trajectory.Some(s.DamagedLines)
-	}
-	return row, true
+		Format: s.Format, Status: string(s.Status), Error: s.Reason, DamagedLines: s.Damage(),
+	}, true
 }
 
 // SourceCells returns a source's row of the table sources.

@@ -103,6 +103,14 @@ func (s *State) Size() trajectory.Opt[int64] {
 	return trajectory.Opt[int64]{V: s.Pin.Size, Valid: s.Pin.Kind == location.File || s.Store != nil}
 }
 
+// Damage is how many lines lost data, which is unknown if the source failed.
+func (s *State) Damage() trajectory.Opt[int64] {
+	if s.Status == Failed {
+		return trajectory.Opt[int64]{}
+	}
+	return trajectory.Some(s.DamagedLines)
+}
+
 func skipped(remark Remark, reason string) *State {
 	return &State{Status: Skipped, Remark: remark, Reason: reason}
 }
