@@ -84,7 +84,7 @@ Text matches as a substring, in any case. Terms combine with AND, OR, NOT and pa
 			return err
 		}
 		if scope.Filter = append(scope.Filter, ids.Conditions()...); source != "" {
-			scope.Filter, r.filtered = append(scope.Filter, report.Equal("_file_", source)), true
+			scope.Filter = append(scope.Filter, report.Equal("_file_", source))
 		}
 		if search.Match, err = match.ParseAll(matches, regex); err != nil {
 			return err

@@ -25,10 +25,10 @@ type reporter struct {
 	chosen  *string
 	piped   string
 	policy  func() query.Policy
+	// given reports whether a flag was set.
+	given func(name string) bool
 
 	mounted []catalog.Mount
-	// filtered says that a condition may narrow the listing.
-	filtered bool
 	// snapshot and stamp are set once a report has run.
 	snapshot *snapshot.Snapshot
 	stamp    stamp
@@ -37,8 +37,8 @@ type reporter struct {
 // newReporter adds the shared flags to cmd, after the command's own. piped is the
 // format when stdout is no terminal.
 func (a *app) newReporter(cmd *cobra.Command, piped string, policy query.Policy) *reporter {
-	r := &reporter{app: a, piped: piped}
 	f := cmd.Flags()
+	r := &reporter{app: a, piped: piped, given: f.Changed}
 	f.SortFlags = false
 	f.StringArrayVar(&r.where, "where", nil, "keep the runs that pass this `SQL` condition; may be repeated")
 	f.BoolVar(&r.showSQL, "show-sql", false, "print the SQL, and do not run it")
@@ -50,9 +50,12 @@ func (a *app) newReporter(cmd *cobra.Command, piped string, policy query.Policy)
 	return r
 }
 
+// filterFlags choose runs, and so may narrow the listing.
+var filterFlags = []string{"where", "baseline", "candidate", "source", "session-id", "document-id", "run-id"}
+
 // refuseBlankFilters catches a script's unset variable, which could widen the answer unseen.
 func refuseBlankFilters(cmd *cobra.Command, _ []string) error {
-	for _, name := range []string{"where", "baseline", "candidate", "source", "session-id", "document-id", "run-id"} {
+	for _, name := range filterFlags {
 		if !cmd.Flags().Changed(name) {
 			continue
 		}
@@ -73,7 +76,7 @@ func (r *reporter) format() string { return r.chooseFormat(*r.chosen, r.piped) }
 // conditions is --where, and more SQL from other flags.
 func (r *reporter) conditions(more ...string) (filter []report.Condition) {
 	for _, sql := range append(more, r.where...) {
-		filter, r.filtered = append(filter, report.Where(sql)), true
+		filter = append(filter, report.Where(sql))
 	}
 	return filter
 }
@@ -103,7 +106,7 @@ func runReport[T any](ctx context.Context, r *reporter, question report.Report[T
 	if r.showSQL {
 		return r.printSQL(question.SQL)
 	}
-	r.sql.Narrow, r.sql.Whole = true, !r.filtered
+	r.sql.Narrow, r.sql.Whole = true, !slices.ContainsFunc(filterFlags, r.given)
 	session, err := r.open(r.mounted)
 	if err != nil {
 		return err
